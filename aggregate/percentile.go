@@ -1,0 +1,222 @@
+package aggregate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/expr"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// The state of a percentile is a packed histogram, whatever the fraction.
+var histogramFamily = &family{
+	name:  "histogram",
+	heavy: true,
+	parts: func(vector.Kind) []vector.Kind { return []vector.Kind{vector.String} },
+	new:   func(arg vector.Kind) Accumulator { return newHistograms(arg == vector.Int) },
+}
+
+func bindPercentile(b *expr.Binder, args []*expr.Expr) (Call, error) {
+	call := Call{State: State{Arg: args[0], family: histogramFamily}, Type: schema.Double}
+	if len(args) == 1 {
+		return call, requireNumber(args[0])
+	}
+	fraction, ok := b.Fixed(args[1])
+	call.fraction = fraction.Float + float64(fraction.Int)
+	if !ok || !args[1].Type.IsNumeric() || !(0 <= call.fraction && call.fraction <= 1) {
+		return call, errcode.InvalidValue.Errorf("the second argument is a number from 0 to 1, such as 0.95")
+	}
+	return call, requireNumber(args[0])
+}
+
+// longestList is the number of entries past which a group's histogram gets pages.
+const longestList = 32
+
+// histograms keeps a group's counts in a short list at first, so that a million small groups
+// stay small, and then in a page of counters for each octave that the group has values in.
+type histograms struct {
+	integers bool
+	groups   []histogram
+	entries  []entry // entries[0] ends every list
+
+	// A paged group has a line in directory, with the start of its page in counts for each lane.
+	// Octaves get lanes as they are first seen. Line 0, lane 0 and start 0 all mean none.
+	lanes       [octaves]uint16
+	laneOctaves []uint32
+	laneBits    uint
+	directory   []uint32
+	counts      []int64
+
+	keys    []uint32
+	buckets []bucket
+	packed  []byte
+}
+
+type histogram struct{ line, head, length uint32 }
+
+type bucket struct {
+	key   uint32
+	count int64
+}
+
+type entry struct {
+	count     int64
+	key, next uint32
+}
+
+func newHistograms(integers bool) *histograms {
+	h := &histograms{integers: integers}
+	h.Reset()
+	return h
+}
+
+func (h *histograms) Reset() {
+	for _, octave := range h.laneOctaves {
+		h.lanes[octave] = 0
+	}
+	h.groups, h.laneBits = h.groups[:0], 4
+	h.entries = vector.Extended(h.entries[:0], 1)
+	h.laneOctaves = vector.Extended(h.laneOctaves[:0], 1)
+	h.directory = vector.Extended(h.directory[:0], 1<<h.laneBits)
+	h.counts = vector.Extended(h.counts[:0], 1)
+}
+
+func (h *histograms) Grow(groups int) { h.groups = vector.Extended(h.groups, groups) }
+
+func (h *histograms) Bytes() int {
+	return 12*cap(h.groups) + 16*cap(h.entries) + 4*cap(h.directory) + 8*cap(h.counts)
+}
+
+func (h *histograms) Add(groups Groups, values *vector.Vector) {
+	h.keys = vector.Resized(h.keys, groups.N)
+	keys := h.keys
+	if values.Kind == vector.Int {
+		for i, x := range values.Ints {
+			keys[i] = bucketOf(float64(x))
+		}
+	} else {
+		for i, f := range values.Floats {
+			if bits := math.Float64bits(f); isPositiveNormal(bits) {
+				keys[i] = normalKey(bits)
+			} else {
+				keys[i] = bucketOf(f)
+			}
+		}
+	}
+	if len(values.Nulls) != 0 {
+		for i, key := range keys {
+			if !values.Nulls[i] {
+				h.add(groups.At(i), key, 1)
+			}
+		}
+		return
+	}
+	for i, key := range keys {
+		g := groups.At(i)
+		if start := h.directory[h.groups[g].line<<(h.laneBits&31)|uint32(h.lanes[key>>stepBits])]; start != 0 {
+			h.counts[start+key&stepMask]++
+		} else {
+			h.add(g, key, 1)
+		}
+	}
+}
+
+func (h *histograms) add(group, key uint32, count int64) {
+	g := &h.groups[group]
+	if g.line == 0 && g.length < longestList {
+		h.entries = append(h.entries, entry{count, key, g.head})
+		g.head, g.length = uint32(len(h.entries)-1), g.length+1
+		return
+	}
+	h.page(g, key>>stepBits)[key&stepMask] += count
+}
+
+// page returns a group's counters for an octave, valid until the next call.
+func (h *histograms) page(g *histogram, octave uint32) []int64 {
+	if g.line == 0 {
+		g.line = uint32(len(h.directory) >> h.laneBits)
+		h.directory = vector.Extended(h.directory, len(h.directory)+1<<h.laneBits)
+		for e := h.entries[g.head]; e.count != 0; e = h.entries[e.next] {
+			h.page(g, e.key>>stepBits)[e.key&stepMask] += e.count
+		}
+	}
+	if h.lanes[octave] == 0 {
+		h.addLane(octave)
+	}
+	start := &h.directory[g.line<<h.laneBits|uint32(h.lanes[octave])]
+	if *start == 0 {
+		*start = uint32(len(h.counts))
+		h.counts = vector.Extended(h.counts, len(h.counts)+steps)
+	}
+	return h.counts[*start:][:steps]
+}
+
+func (h *histograms) addLane(octave uint32) {
+	h.lanes[octave] = uint16(len(h.laneOctaves))
+	h.laneOctaves = append(h.laneOctaves, octave)
+	if width := 1 << h.laneBits; len(h.laneOctaves) > width {
+		wider := make([]uint32, 2*len(h.directory))
+		for from := 0; from < len(h.directory); from += width {
+			copy(wider[2*from:], h.directory[from:from+width])
+		}
+		h.directory, h.laneBits = wider, h.laneBits+1
+	}
+}
+
+// sorted returns a group's occupied buckets in ascending order, valid until the next call.
+func (h *histograms) sorted(group int) []bucket {
+	g, buckets := h.groups[group], h.buckets[:0]
+	if g.line == 0 {
+		for e := h.entries[g.head]; e.count != 0; e = h.entries[e.next] {
+			buckets = append(buckets, bucket{e.key, e.count})
+		}
+		slices.SortFunc(buckets, func(a, b bucket) int { return cmp.Compare(a.key, b.key) })
+		h.buckets = buckets
+		return buckets
+	}
+	h.keys = append(h.keys[:0], h.laneOctaves[1:]...)
+	slices.Sort(h.keys)
+	for _, octave := range h.keys {
+		start := h.directory[g.line<<h.laneBits|uint32(h.lanes[octave])]
+		if start == 0 {
+			continue
+		}
+		for step, count := range h.counts[start:][:steps] {
+			if count != 0 {
+				buckets = append(buckets, bucket{octave<<stepBits | uint32(step), count})
+			}
+		}
+	}
+	h.buckets = buckets
+	return buckets
+}
+
+func (h *histograms) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
+	for i := range out.Floats {
+		buckets := h.sorted(groups.At(i))
+		if len(buckets) == 0 {
+			out.SetNull(i)
+			continue
+		}
+		var total int64
+		for _, b := range buckets {
+			total += b.count
+		}
+		rank := discreteRank(call.fraction, total)
+		for ; rank > buckets[0].count; buckets = buckets[1:] {
+			rank -= buckets[0].count
+		}
+		out.Floats[i] = bucketValue(buckets[0].key, h.integers)
+	}
+	return nil
+}
+
+// discreteRank returns the position, from 1, of PERCENTILE_DISC's value among total values.
+func discreteRank(fraction float64, total int64) int64 {
+	// The fraction was written in decimal: 0.07 × 100 is 7, though in binary it comes out above.
+	const belowRoundingError = 1 - 0x1p-50
+	return min(max(int64(math.Ceil(fraction*float64(total)*belowRoundingError)), 1), total)
+}

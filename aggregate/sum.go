@@ -1,0 +1,191 @@
+package aggregate
+
+import (
+	"math/bits"
+
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/expr"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// The state of a sum is the count of its values, then a float or the two halves of a 128-bit
+// integer. So wide an integer cannot overflow on the way, whatever the order of the rows.
+var sumFamily = &family{
+	name: "sum",
+	parts: func(arg vector.Kind) []vector.Kind {
+		if arg == vector.Float {
+			return []vector.Kind{vector.Int, vector.Float}
+		}
+		return []vector.Kind{vector.Int, vector.Int, vector.Int}
+	},
+	new: func(arg vector.Kind) Accumulator {
+		if arg == vector.Float {
+			return &floatSummer{}
+		}
+		return &intSummer{}
+	},
+}
+
+func bindSum(mean bool) func(*expr.Binder, []*expr.Expr) (Call, error) {
+	return func(_ *expr.Binder, args []*expr.Expr) (Call, error) {
+		call := Call{State: State{Arg: args[0], family: sumFamily}, Type: schema.BigInt, mean: mean}
+		if mean || args[0].Type.IsFloating() {
+			call.Type = schema.Double
+		}
+		if args[0].Type == schema.Boolean {
+			return call, nil
+		}
+		return call, requireNumber(args[0])
+	}
+}
+
+type intSum struct {
+	count, high int64
+	low         uint64
+}
+
+func (s *intSum) add(count, high int64, low uint64) {
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, low, 0)
+	s.count, s.high = s.count+count, s.high+high+int64(carry)
+}
+
+// signedHigh is the upper half to go with low read as signed: 0 for every sum that fits in 64 bits.
+func (s *intSum) signedHigh() int64 { return s.high - int64(s.low)>>63 }
+
+type intSummer struct{ sums []intSum }
+
+func (a *intSummer) Reset()          { a.sums = a.sums[:0] }
+func (a *intSummer) Grow(groups int) { a.sums = vector.Extended(a.sums, groups) }
+func (a *intSummer) Bytes() int      { return 24 * cap(a.sums) }
+
+func (a *intSummer) Add(groups Groups, values *vector.Vector) {
+	sums := a.sums
+	switch {
+	case len(values.Nulls) != 0:
+		for i, x := range values.Ints {
+			if !values.Nulls[i] {
+				sums[groups.At(i)].add(1, x>>63, uint64(x))
+			}
+		}
+	case groups.IDs == nil:
+		// Halves of fewer than 2^31 values add up without carrying.
+		var uppers, lowers int64
+		for _, x := range values.Ints {
+			uppers += x >> 32
+			lowers += int64(uint32(x))
+		}
+		sums[groups.One].add(int64(groups.N), uppers>>32, uint64(uppers<<32))
+		sums[groups.One].add(0, 0, uint64(lowers))
+	default:
+		ints := values.Ints[:len(groups.IDs)]
+		for i, g := range groups.IDs {
+			sums[g].add(1, ints[i]>>63, uint64(ints[i]))
+		}
+	}
+}
+
+func (a *intSummer) Merge(groups Groups, state vector.Batch) error {
+	for i, count := range state[0].Ints {
+		low := state[1].Ints[i]
+		a.sums[groups.At(i)].add(count, state[2].Ints[i]+low>>63, uint64(low))
+	}
+	return nil
+}
+
+func (a *intSummer) Export(groups vector.Rows, state vector.Batch) {
+	for i := range groups.Len() {
+		s := &a.sums[groups.At(i)]
+		state.AppendRow(vector.Value{Int: s.count}, vector.Value{Int: int64(s.low)}, vector.Value{Int: s.signedHigh()})
+	}
+}
+
+func (a *intSummer) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
+	for i := range groups.Len() {
+		switch s := &a.sums[groups.At(i)]; {
+		case s.count == 0:
+			out.SetNull(i)
+		case call.mean:
+			out.Floats[i] = (float64(s.signedHigh())*0x1p64 + float64(int64(s.low))) / float64(s.count)
+		case s.signedHigh() != 0:
+			return errcode.Overflow.Errorf("a SUM overflows BIGINT; CAST its argument to DOUBLE for a rounded sum")
+		default:
+			out.Ints[i] = int64(s.low)
+		}
+	}
+	return nil
+}
+
+type floatSum struct {
+	count int64
+	total float64
+}
+
+type floatSummer struct{ sums []floatSum }
+
+func (a *floatSummer) Reset()          { a.sums = a.sums[:0] }
+func (a *floatSummer) Grow(groups int) { a.sums = vector.Extended(a.sums, groups) }
+func (a *floatSummer) Bytes() int      { return 16 * cap(a.sums) }
+
+func (s *floatSum) add(count int64, total float64) {
+	s.count += count
+	s.total += total
+}
+
+func (a *floatSummer) Add(groups Groups, values *vector.Vector) {
+	sums := a.sums
+	switch {
+	case len(values.Nulls) != 0:
+		for i, x := range values.Floats {
+			if !values.Nulls[i] {
+				sums[groups.At(i)].add(1, x)
+			}
+		}
+	case groups.IDs == nil:
+		sums[groups.One].add(int64(groups.N), total(values.Floats))
+	default:
+		floats := values.Floats[:len(groups.IDs)]
+		for i, g := range groups.IDs {
+			sums[g].add(1, floats[i])
+		}
+	}
+}
+
+// total keeps four sums, because each addition must wait for the one before it.
+func total(xs []float64) float64 {
+	var a, b, c, d float64
+	for ; len(xs) >= 4; xs = xs[4:] {
+		a, b, c, d = a+xs[0], b+xs[1], c+xs[2], d+xs[3]
+	}
+	for _, x := range xs {
+		a += x
+	}
+	return a + b + (c + d)
+}
+
+func (a *floatSummer) Merge(groups Groups, state vector.Batch) error {
+	for i, count := range state[0].Ints {
+		a.sums[groups.At(i)].add(count, state[1].Floats[i])
+	}
+	return nil
+}
+
+func (a *floatSummer) Export(groups vector.Rows, state vector.Batch) {
+	for i := range groups.Len() {
+		s := a.sums[groups.At(i)]
+		state.AppendRow(vector.Value{Int: s.count}, vector.Value{Float: s.total})
+	}
+}
+
+func (a *floatSummer) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
+	for i := range out.Floats {
+		s := a.sums[groups.At(i)]
+		if out.Floats[i] = s.total; s.count == 0 {
+			out.SetNull(i)
+		} else if call.mean {
+			out.Floats[i] /= float64(s.count)
+		}
+	}
+	return nil
+}

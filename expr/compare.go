@@ -1,0 +1,171 @@
+package expr
+
+import (
+	"strings"
+
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// outcomes[op] has bit 0 set if op holds for less, bit 1 for equal and bit 2 for greater.
+var outcomes = map[string]int64{"<": 0b001, "=": 0b010, "<=": 0b011, ">": 0b100, "<>": 0b101, ">=": 0b110}
+
+var mirrored = map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
+
+func comparison(op string) func(*Binder, []*Expr) (*Expr, error) {
+	return func(b *Binder, args []*Expr) (*Expr, error) { return b.compare(op, args[0], args[1]) }
+}
+
+// compare puts a constant operand on the right, where the planner looks for it.
+func (b *Binder) compare(op string, left, right *Expr) (*Expr, error) {
+	args := []*Expr{left, right}
+	if left.IsConstant() && !right.IsConstant() {
+		op, args = mirrored[op], []*Expr{right, left}
+	}
+	if err := b.unifyForComparing(args); err != nil {
+		return nil, err
+	}
+	holds := outcomes[op]
+	return b.apply(op, schema.Boolean, func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+		compareVectors(out.Ints, args[0], args[1], holds)
+		return nil
+	}, args...), nil
+}
+
+// unifyForComparing lets a TIMESTAMP compare with any integer, even one that is no valid time.
+func (b *Binder) unifyForComparing(args []*Expr) error {
+	for _, arg := range args {
+		if !arg.Type.IsInteger() && arg.Type != schema.Timestamp {
+			_, err := b.unify(args)
+			return err
+		}
+	}
+	return nil
+}
+
+func compareVectors(out []int64, left, right *vector.Vector, holds int64) {
+	outcome := func(x, y int64) int64 { return holds >> ((vector.Bit(x >= y) + vector.Bit(x > y)) & 3) & 1 }
+	switch left.Kind {
+	case vector.Int:
+		xs, ys := left.Ints[:len(out)], right.Ints[:len(out)]
+		for i := range out {
+			out[i] = outcome(xs[i], ys[i])
+		}
+	case vector.Float:
+		xs, ys := left.Floats[:len(out)], right.Floats[:len(out)]
+		for i := range out {
+			out[i] = outcome(vector.FloatKey(xs[i]), vector.FloatKey(ys[i]))
+		}
+	case vector.String:
+		for i := range out {
+			if out[i] = 0; !left.IsNull(i) && !right.IsNull(i) {
+				out[i] = outcome(int64(strings.Compare(left.Strs[i], right.Strs[i])), 0)
+			}
+		}
+	}
+}
+
+func bindBetween(b *Binder, args []*Expr) (*Expr, error) {
+	low, err := b.compare(">=", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	high, err := b.compare("<=", args[0], args[2])
+	if err != nil {
+		return nil, err
+	}
+	return bindAnd(b, []*Expr{low, high})
+}
+
+func bindIsDistinct(b *Binder, args []*Expr) (*Expr, error) {
+	if err := b.unifyForComparing(args); err != nil {
+		return nil, err
+	}
+	return b.apply("is distinct from", schema.Boolean, func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+		compareVectors(out.Ints, args[0], args[1], outcomes["<>"])
+		for i, null := range out.Nulls {
+			if null {
+				out.Ints[i] = int64(vector.Bit(args[0].IsNull(i) != args[1].IsNull(i)))
+			}
+		}
+		out.Nulls = out.Nulls[:0]
+		return nil
+	}, args...), nil
+}
+
+func bindIsNull(b *Binder, args []*Expr) (*Expr, error) {
+	return b.apply("is null", schema.Boolean, func(_ *Context, out *vector.Vector, _ []*vector.Vector) error {
+		for i := range out.Ints {
+			out.Ints[i] = int64(vector.Bit(out.IsNull(i)))
+		}
+		out.Nulls = out.Nulls[:0]
+		return nil
+	}, args...), nil
+}
+
+func bindIn(b *Binder, args []*Expr) (*Expr, error) {
+	constant := true
+	for _, item := range args[1:] {
+		constant = constant && item.IsConstant()
+	}
+	if constant {
+		if err := b.unifyForComparing(args); err != nil {
+			return nil, err
+		}
+		return b.add(Expr{Name: "in", Type: schema.Boolean, Args: args, form: evalIn}), nil
+	}
+	tests := make([]*Expr, len(args)-1)
+	for i, item := range args[1:] {
+		var err error
+		if tests[i], err = b.compare("=", args[0], item); err != nil {
+			return nil, err
+		}
+	}
+	return bindOr(b, tests)
+}
+
+// constantSet is the list of an IN, hashed once a query.
+type constantSet struct {
+	filled, hasNull bool
+	values          vector.Interner
+}
+
+func (c *Context) setOf(e *Expr) (*constantSet, error) {
+	s := c.state(e)
+	if s.set == nil {
+		s.set = &constantSet{}
+	}
+	set := s.set
+	if !set.filled {
+		set.values.Reset(e.Args[0].Kind())
+		set.hasNull = false
+		for _, item := range e.Args[1:] {
+			value, err := c.Constant(item)
+			if err != nil {
+				return nil, err
+			}
+			set.values.Add(value)
+			set.hasNull = set.hasNull || value.Null
+		}
+		set.filled = true
+	}
+	return set, nil
+}
+
+func evalIn(c *Context, e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
+	set, err := c.setOf(e)
+	if err != nil {
+		return err
+	}
+	v, err := c.Eval(e.Args[0], src, rows)
+	if err != nil {
+		return err
+	}
+	for i := range out.Ints {
+		found := set.values.Find(v.Value(i)) != 0
+		if out.Ints[i] = int64(vector.Bit(found)); !found && (set.hasNull || v.IsNull(i)) {
+			out.SetNull(i)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-faster/jx"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// JSONDecoder reads JSON objects as rows of one table. It is for one goroutine.
+type JSONDecoder struct {
+	table   *schema.Table
+	decoder jx.Decoder
+	row     []vector.Value
+	present []bool
+	text    []byte // the row's unescaped strings
+	// Producers repeat their order of fields, so the last record's saves looking up each name.
+	lastFields []field
+	fields     int
+	refusal    error
+}
+
+type field struct {
+	name     string
+	position int
+}
+
+// mostRememberedFields bounds lastFields, whatever records arrive.
+const mostRememberedFields = 4 * schema.MaxColumns
+
+// NewJSONDecoder returns a decoder for rows of t.
+func NewJSONDecoder(t *schema.Table) *JSONDecoder {
+	return &JSONDecoder{table: t, row: make([]vector.Value, len(t.Columns)), present: make([]bool, len(t.Columns))}
+}
+
+// Decode appends one record to batch, or leaves batch as it was and says what is wrong.
+func (d *JSONDecoder) Decode(record []byte, batch vector.Batch) error {
+	if len(record) > MaxRecordBytes {
+		return ErrRecordTooLarge
+	}
+	d.decoder.ResetBytes(bytes.TrimPrefix(record, []byte("\ufeff")))
+	if kind := d.decoder.Next(); kind != jx.Object {
+		return errcode.InvalidValue.Errorf("the record is not a JSON object; it starts with %s", errcode.Quote(vector.UnsafeString(record)))
+	}
+	clear(d.present)
+	d.text, d.fields, d.refusal = d.text[:0], 0, nil
+	if err := d.decoder.ObjBytes(d.field); d.refusal != nil {
+		return d.refusal
+	} else if err != nil {
+		return errcode.InvalidValue.Errorf("the record is not valid JSON: %v", err)
+	}
+	if err := d.decoder.Skip(); err != io.EOF { //nolint:errorlint // a wrapped EOF means a value cut short
+		return errcode.InvalidValue.Errorf("the record is not valid JSON: there is more after the object")
+	}
+	for position := range d.row {
+		if !d.present[position] {
+			d.row[position] = vector.Value{Null: true}
+		}
+		if err := checkRequired(d.table, position, d.row[position]); err != nil {
+			return columnError(d.table, position, err)
+		}
+	}
+	batch.AppendRow(d.row...)
+	return nil
+}
+
+func (d *JSONDecoder) position(name []byte) int {
+	i := d.fields
+	if d.fields++; i < len(d.lastFields) && d.lastFields[i].name == string(name) {
+		return d.lastFields[i].position
+	}
+	if len(name) > schema.MaxNameLength {
+		return schema.NoColumn
+	}
+	f := field{name: string(name)}
+	if f.position = d.table.Position(f.name); i < len(d.lastFields) {
+		d.lastFields[i] = f
+	} else if i < mostRememberedFields {
+		d.lastFields = append(d.lastFields, f)
+	}
+	return f.position
+}
+
+func (d *JSONDecoder) field(in *jx.Decoder, name []byte) (err error) {
+	position := d.position(name)
+	if position == schema.NoColumn {
+		return in.Skip()
+	}
+	to, value := d.table.Columns[position].Type, vector.Value{Null: true}
+	var refusal error
+	switch kind := in.Next(); kind {
+	case jx.String:
+		start := len(d.text)
+		if d.text, err = in.StrAppend(d.text); err == nil {
+			value, refusal = fromText(to, vector.UnsafeString(d.text[start:]))
+		}
+	case jx.Number:
+		var raw jx.Raw
+		if raw, err = in.Raw(); err == nil {
+			value, refusal = fromNumber(to, vector.UnsafeString(bytes.TrimSpace(raw)))
+		}
+	case jx.Bool:
+		var flag bool
+		if flag, err = in.Bool(); err == nil {
+			value, refusal = fromBool(to, flag)
+		}
+	case jx.Array, jx.Object:
+		refusal = errcode.InvalidValue.Errorf("an %s is not a %s", kind, to)
+	default:
+		err = in.Skip()
+	}
+	if d.present[position] {
+		refusal = errcode.InvalidValue.Errorf("the record has this field twice")
+	}
+	if refusal != nil {
+		d.refusal = columnError(d.table, position, refusal)
+		return refusal
+	}
+	d.row[position], d.present[position] = value, true
+	return err
+}
+
+// batchBytes ends a batch of large records early.
+const batchBytes = 8 << 20
+
+// ReadJSONLines reads one object from each line that is not blank, and calls emit with each batch.
+func ReadJSONLines(in io.Reader, t *schema.Table, emit func(vector.Batch) error) error {
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(make([]byte, 1<<20), MaxRecordBytes+len("\r\n"))
+	decoder, batch := NewJSONDecoder(t), vector.NewBatch(t.Columns)
+	number, size := 1, 0
+	for ; lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		if err := decoder.Decode(line, batch); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+		if size += len(line); batch.Len() == vector.BatchRows || size > batchBytes {
+			if err := emit(batch); err != nil {
+				return err
+			}
+			batch.Clear()
+			size = 0
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: %w", number, ErrRecordTooLarge)
+	} else if lines.Err() != nil {
+		return errcode.BadRequest.Errorf("reading line %d: %w", number, lines.Err())
+	}
+	return emit(batch)
+}

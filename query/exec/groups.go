@@ -1,0 +1,214 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/aggregate"
+	"github.com/gamaydb/gamay/expr"
+	"github.com/gamaydb/gamay/index/startree"
+	"github.com/gamaydb/gamay/query/plan"
+	"github.com/gamaydb/gamay/segment"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// groupTable numbers groups densely and holds their aggregate states. Each key numbers its own
+// values, and Pairs fold those numbers, key by key, into the group's. Strings are hashed once
+// per distinct value, not per row. It is a vector.Source for the plan's outputs.
+type groupTable struct {
+	plan    *plan.Plan
+	context *expr.Context
+
+	keys         []groupKey
+	folds        []vector.Pairs // folds[i] adds keys[i+1]
+	accumulators []aggregate.Accumulator
+	states       []vector.Batch // scratch, for each accumulator
+}
+
+type groupKey struct {
+	expr    *expr.Expr
+	context *expr.Context
+	values  vector.Interner
+	sawNull bool
+	memo    vector.Memo
+}
+
+func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
+	g := &groupTable{plan: p, context: context, keys: make([]groupKey, len(p.Keys)), folds: make([]vector.Pairs, max(len(p.Keys)-1, 0))}
+	for i, key := range p.Keys {
+		g.keys[i].expr, g.keys[i].context = key, context
+	}
+	for _, state := range p.States {
+		g.accumulators, g.states = append(g.accumulators, state.NewAccumulator()), append(g.states, state.NewBatch())
+	}
+	return g
+}
+
+func (g *groupTable) reset() {
+	for i := range g.keys {
+		k := &g.keys[i]
+		k.values.Reset(k.expr.Kind())
+		k.memo.Reset()
+		k.sawNull = false
+	}
+	for i := range g.folds {
+		g.folds[i].Reset()
+	}
+	for _, a := range g.accumulators {
+		a.Reset()
+		a.Grow(1)
+	}
+}
+
+func (g *groupTable) bytes() int {
+	total := 0
+	for i := range g.keys {
+		total += g.keys[i].values.Bytes() + g.keys[i].memo.Bytes()
+	}
+	for i := range g.folds {
+		total += g.folds[i].Bytes()
+	}
+	for _, a := range g.accumulators {
+		total += a.Bytes()
+	}
+	return total
+}
+
+// all returns the groups. Number 0 is the only group if there is no key, and NULL's if there is one.
+func (g *groupTable) all() vector.Rows {
+	switch len(g.keys) {
+	case 0:
+		return vector.Range(0, 1)
+	case 1:
+		return vector.Range(vector.Bit(!g.keys[0].sawNull), g.keys[0].values.Len())
+	}
+	return vector.Range(1, g.folds[len(g.folds)-1].Len())
+}
+
+// intern numbers the key's own values.
+func (k *groupKey) intern(values *vector.Vector, numbers []uint32) {
+	k.values.AddAll(values, numbers)
+	k.sawNull = k.sawNull || slices.Contains(values.Nulls, true)
+}
+
+// Compute implements vector.Computer for a key that reads one column.
+func (k *groupKey) Compute(column *vector.Vector, numbers []uint32) (err error) {
+	if !k.expr.IsColumn() {
+		if column, err = k.context.Eval(k.expr, expr.Only(column), vector.Range(0, len(numbers))); err != nil {
+			return err
+		}
+	}
+	k.intern(column, numbers)
+	return nil
+}
+
+func (k *groupKey) number(in input, position int, rows vector.Rows, numbers []uint32) error {
+	defer k.context.Release(k.context.Mark())
+	if in.exprs != nil && k.expr.Reads >= 0 {
+		column := k.context.Vector()
+		if err := in.src.Read(k.expr.Reads, rows, column); err != nil {
+			return err
+		}
+		return k.memo.Map(column, numbers, k)
+	}
+	values, err := in.eval(k.context, position, rows)
+	if err == nil {
+		k.intern(values, numbers)
+	}
+	return err
+}
+
+// assign finds or makes the group of each row.
+func (g *groupTable) assign(in input, rows vector.Rows) (aggregate.Groups, error) {
+	groups := aggregate.Groups{N: rows.Len()}
+	if len(g.keys) == 0 {
+		return groups, nil
+	}
+	groups.IDs = g.context.Positions(groups.N)
+	if err := g.keys[0].number(in, 0, rows, groups.IDs); err != nil {
+		return groups, err
+	}
+	size := g.keys[0].values.Len()
+	for i := range g.folds {
+		mark, next := g.context.Mark(), g.context.Positions(groups.N)
+		if err := g.keys[i+1].number(in, i+1, rows, next); err != nil {
+			return groups, err
+		}
+		g.folds[i].Fold(groups.IDs, next, size, g.keys[i+1].values.Len())
+		size = g.folds[i].Len()
+		g.context.Release(mark)
+	}
+	for _, a := range g.accumulators {
+		a.Grow(size)
+	}
+	return groups, nil
+}
+
+// each assigns groups, and calls fold for each state with the rows that pass its FILTER.
+func (g *groupTable) each(src vector.Source, rows vector.Rows, fold func(state int, rows vector.Rows, groups aggregate.Groups) error) error {
+	all, err := g.assign(input{g.plan.Keys, src}, rows)
+	if err != nil {
+		return err
+	}
+	mark := g.context.Mark()
+	for i := range g.plan.States {
+		rows, groups := rows, all
+		if filter := g.plan.States[i].Filter; filter != nil {
+			positions, err := g.context.Select(filter, src, rows)
+			if err != nil {
+				return err
+			}
+			groups = groups.Subset(positions, g.context.Positions(len(positions)))
+			rows = rows.Subset(positions, positions)
+		}
+		if groups.N > 0 {
+			if err := fold(i, rows, groups); err != nil {
+				return err
+			}
+		}
+		g.context.Release(mark)
+	}
+	return nil
+}
+
+func (g *groupTable) addRows(src vector.Source, rows vector.Rows) error {
+	return g.each(src, rows, func(state int, rows vector.Rows, groups aggregate.Groups) (err error) {
+		var values *vector.Vector
+		if arg := g.plan.States[state].Arg; arg != nil {
+			if values, err = g.context.Eval(arg, src, rows); err != nil {
+				return err
+			}
+		}
+		g.accumulators[state].Add(groups, values)
+		return nil
+	})
+}
+
+func (g *groupTable) addRecords(records *segment.Records, search *startree.Search, rows vector.Rows) error {
+	return g.each(records, rows, func(state int, rows vector.Rows, groups aggregate.Groups) error {
+		records.ReadState(search, state, rows, g.states[state])
+		return g.accumulators[state].Merge(groups, g.states[state])
+	})
+}
+
+// Read implements vector.Source. An aggregate's result is worked out only for the groups read.
+func (g *groupTable) Read(column int, groups vector.Rows, dst *vector.Vector) error {
+	key := column - g.plan.FirstGroupColumn
+	if key >= len(g.keys) {
+		call := &g.plan.Calls[key-len(g.keys)]
+		dst.Reset(vector.KindOf(call.Type), groups.Len())
+		return g.accumulators[call.StateIndex].Result(&call.Call, groups, dst)
+	}
+	dst.ResetCoded(&g.keys[key].values.Dictionary, groups.Len())
+	for i := range dst.Codes {
+		number := uint32(groups.At(i))
+		for fold := len(g.folds) - 1; fold >= key; fold-- {
+			number, _ = g.folds[fold].Split(number)
+		}
+		if key > 0 {
+			_, number = g.folds[key-1].Split(number)
+		}
+		dst.Codes[i] = number
+	}
+	dst.Flatten()
+	return nil
+}

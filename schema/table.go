@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/errcode"
+)
+
+// Limits on a table's definition.
+const (
+	MaxColumns    = 1000
+	MaxNameLength = 128
+	MaxShards     = 64
+	MaxSealRows   = 50_000_000
+	MaxDimensions = 12
+)
+
+// NoColumn stands for the position of a column that a table does not have.
+const NoColumn = -1
+
+// Column describes one column of a table or a result.
+type Column struct {
+	ID      int    `json:"id"`
+	Name    string `json:"name"`
+	Type    Type   `json:"type"`
+	NotNull bool   `json:"not_null,omitempty"`
+}
+
+// Definition is a table as its owner declared it, and the form in which it is stored.
+type Definition struct {
+	// ID tells apart tables that had the same name. It is never reused.
+	ID      string   `json:"id"`
+	Name    string   `json:"name"`
+	Columns []Column `json:"columns"`
+	Options []Option `json:"options,omitempty"`
+}
+
+// Table is a checked Definition with its options resolved. Columns are given by position.
+type Table struct {
+	Definition
+
+	Time, Tenant int // or NoColumn
+	Shared       bool
+	SortKey      []int
+
+	Inverted, Bloom []int
+	TreeDimensions  []int
+	TreeMetrics     string // SQL; the star-tree binds it
+
+	KafkaBrokers []string
+	KafkaTopic   string
+	KafkaStart   string
+
+	SealRows int
+	SealAge  time.Duration
+	Shards   int
+
+	positions map[string]int
+}
+
+// NewTable checks def and resolves its options.
+func NewTable(def Definition) (*Table, error) {
+	def.Columns = slices.Clone(def.Columns)
+	t := &Table{
+		Definition: def,
+		Time:       NoColumn, Tenant: NoColumn,
+		KafkaStart: "earliest",
+		SealRows:   4_000_000, SealAge: time.Hour, Shards: 1,
+		positions: make(map[string]int, len(def.Columns)),
+	}
+	for _, step := range []func() error{t.indexColumns, t.applyOptions, t.checkOptions} {
+		if err := step(); err != nil {
+			return nil, errcode.InvalidTable.Errorf("table %s: %w", errcode.Quote(def.Name), err)
+		}
+	}
+	return t, nil
+}
+
+// Position returns where the named column stands, ignoring case, or NoColumn.
+func (t *Table) Position(name string) int {
+	if i, ok := t.positions[strings.ToLower(name)]; ok {
+		return i
+	}
+	return NoColumn
+}
+
+// HasTree reports whether the table declares a star-tree.
+func (t *Table) HasTree() bool { return len(t.TreeDimensions) > 0 || t.TreeMetrics != "" }
+
+// TimeOrdered reports whether each tenant's sealed rows lie in order of time.
+func (t *Table) TimeOrdered() bool { return t.Time != NoColumn && len(t.SortKey) == 0 }

@@ -1,0 +1,167 @@
+package segment
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/column"
+	"github.com/gamaydb/gamay/index/bloom"
+	"github.com/gamaydb/gamay/index/inverted"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// Match is a condition that indexes can answer: a column compared with constants.
+type Match struct {
+	Column int
+	// Op is "=", which holds for any of the Values, or "<", "<=", ">" or ">=" with one.
+	Op     string
+	Values []vector.Value // none is NULL
+}
+
+// KeySpan returns the integers that stand in relation op to key.
+func KeySpan(op string, key int64) vector.Span {
+	switch {
+	case op == "<" && key > math.MinInt64:
+		return vector.Span{Min: math.MinInt64, Max: key - 1}
+	case op == ">" && key < math.MaxInt64:
+		return vector.Span{Min: key + 1, Max: math.MaxInt64}
+	case op == "<=":
+		return vector.Span{Min: math.MinInt64, Max: key}
+	case op == ">=":
+		return vector.Span{Min: key, Max: math.MaxInt64}
+	case op == "=":
+		return vector.Span{Min: key, Max: key}
+	}
+	return vector.Nothing
+}
+
+const (
+	// mostProbedValues bounds the bitmaps opened and the filters probed for one Match.
+	mostProbedValues = 64
+	// An inverted index beats a scan if it leaves at most one row in this many.
+	invertedShrink = 8
+)
+
+// probe is a Match in the terms of one segment.
+type probe struct {
+	stored *storedColumn
+	reader *column.Reader
+	keys   vector.Span // holds every matching key
+	codes  []uint32    // every matching code, if listed
+	listed bool
+	hashes []uint64 // of every matching value, if there is a Bloom filter to ask
+
+	zone     int
+	zoneHits bool
+}
+
+func (c *Cursor) prepare(matches []Match) {
+	if c.probed {
+		return
+	}
+	c.probed, c.probes = true, vector.Resized(c.probes, len(matches))
+	for i := range matches {
+		m, p := &matches[i], &c.probes[i]
+		*p = probe{stored: c.segment.columns[m.Column].storedColumn, reader: c.segment.column(m.Column),
+			keys: vector.Nothing, codes: p.codes[:0], hashes: p.hashes[:0], zone: -1}
+		switch {
+		case p.reader == nil:
+			continue
+		case p.reader.Dict != nil:
+			p.findCodes(m)
+		default:
+			p.findKeys(m)
+		}
+		if p.stored.Bloom != nil && m.Op == "=" && len(m.Values) <= mostProbedValues {
+			for _, value := range m.Values {
+				p.hashes = append(p.hashes, bloom.Hash(p.stored.Values.Kind, value))
+			}
+		}
+	}
+}
+
+func (p *probe) findKeys(m *Match) {
+	for _, value := range m.Values {
+		span := vector.Everything
+		if kind := p.stored.Values.Kind; kind == vector.Int {
+			span = KeySpan(m.Op, value.Int)
+		} else if kind == vector.Float {
+			span = KeySpan(m.Op, vector.FloatKey(value.Float))
+		}
+		if !span.IsEmpty() {
+			p.keys = p.keys.With(span.Min).With(span.Max)
+		}
+	}
+}
+
+func (p *probe) findCodes(m *Match) {
+	dict := p.reader.Dict
+	for _, value := range m.Values {
+		code, found := dict.Search(value)
+		switch {
+		case m.Op == "=" && found:
+			p.keys, p.codes = p.keys.With(int64(code)), append(p.codes, code)
+		case m.Op == "=":
+		case found:
+			p.keys = KeySpan(m.Op, int64(code))
+		case m.Op[0] == '<':
+			p.keys = KeySpan("<", int64(code))
+		default:
+			p.keys = KeySpan(">=", int64(code))
+		}
+	}
+	p.keys = p.keys.Intersect(p.reader.Keys())
+	if m.Op == "=" {
+		slices.Sort(p.codes)
+		p.codes, p.listed = slices.Compact(p.codes), len(m.Values) <= mostProbedValues
+	} else if p.listed = p.keys.IsEmpty() || p.keys.Max-p.keys.Min < mostProbedValues; p.listed {
+		for code := p.keys.Min; code <= p.keys.Max; code++ {
+			p.codes = append(p.codes, uint32(code))
+		}
+	}
+}
+
+// MayMatch reports whether the block of the given row may have a row that satisfies all matches,
+// going by its least and greatest values and by Bloom filters.
+func (c *Cursor) MayMatch(matches []Match, row int) bool {
+	c.prepare(matches)
+	for i := range c.probes {
+		p := &c.probes[i]
+		if p.keys.IsEmpty() || !p.keys.Overlaps(p.reader.BlockKeys(row)) {
+			return false
+		}
+		if len(p.hashes) == 0 {
+			continue
+		}
+		if zone := row / bloom.ZoneRows; zone != p.zone {
+			p.zone = zone
+			p.zoneHits = slices.ContainsFunc(p.hashes, func(hash uint64) bool {
+				return p.stored.Bloom.MayContain(c.segment.file, row, hash)
+			})
+		}
+		if !p.zoneHits {
+			return false
+		}
+	}
+	return true
+}
+
+// LookUp lists, in buf, the rows in [from, to) that satisfy the most selective of the matches that
+// has an inverted index. It returns false if there is none, or if a scan would be faster.
+// For equalities the outcome depends on no row outside the range; for other matches, which are
+// considered only if ranges is set, it also depends on how many values the whole segment has.
+func (c *Cursor) LookUp(matches []Match, ranges bool, from, to int, buf []uint32) ([]uint32, bool) {
+	c.prepare(matches)
+	best, found := inverted.Postings{Count: (to - from) / invertedShrink}, false
+	for i := range c.probes {
+		if p := &c.probes[i]; p.listed && p.stored.Inverted != nil && (ranges || matches[i].Op == "=") {
+			if postings := p.stored.Inverted.Find(c.segment.file, p.codes, from, to); postings.Count <= best.Count {
+				best, found = postings, true
+			}
+		}
+	}
+	if !found {
+		return buf, false
+	}
+	return best.Rows(buf), true
+}

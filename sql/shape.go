@@ -1,0 +1,49 @@
+package sql
+
+import "strings"
+
+// Shape is a statement with its literals and parameters taken out. Statements with equal Keys
+// have syntax trees that differ only in the values of their Literals.
+type Shape struct {
+	Key      []byte
+	Literals []Literal // strings alias the statement
+}
+
+// literalMark cannot occur in UTF-8, so no statement can imitate another's Key.
+const literalMark = 0xff
+
+// Scan makes s the shape of text, reusing its buffers. It is several times cheaper than parsing.
+func (s *Shape) Scan(text string, params Params) error {
+	s.Key, s.Literals = s.Key[:0], s.Literals[:0]
+	l, err := newLexer(text)
+	if err != nil {
+		return err
+	}
+	copied := 0
+	for {
+		t, err := l.next()
+		if err != nil {
+			return err
+		}
+		if t.kind == endToken {
+			s.Key = append(s.Key, text[copied:]...)
+			return nil
+		}
+		if t.kind < stringToken {
+			continue
+		}
+		literal, err := l.literal(t, params)
+		if err != nil {
+			return err
+		}
+		s.Key = append(append(s.Key, text[copied:t.pos]...), literalMark, byte(literal.Type))
+		s.Literals, copied = append(s.Literals, literal), l.pos
+	}
+}
+
+// IsQuery reports whether text starts as a SELECT or an EXPLAIN does.
+func IsQuery(text string) bool {
+	l := lexer{text: text}
+	t, err := l.next()
+	return err == nil && (strings.EqualFold(t.text, "select") || strings.EqualFold(t.text, "explain"))
+}

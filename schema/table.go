@@ -91,3 +91,28 @@ func (t *Table) HasTree() bool { return len(t.TreeDimensions) > 0 || t.TreeMetri
 
 // TimeOrdered reports whether each tenant's sealed rows lie in order of time.
 func (t *Table) TimeOrdered() bool { return t.Time != NoColumn && len(t.SortKey) == 0 }
+
+// SystemTable returns the table system.name, which only the admin can read. Columns are
+// declared as in "name TYPE, name TYPE". It panics if they are not, being for package variables.
+func SystemTable(name, columns string) *Table {
+	def := Definition{ID: "system." + name, Name: "system." + name}
+	for column := range strings.SplitSeq(columns, ", ") {
+		name, typeName, _ := strings.Cut(column, " ")
+		def.Columns = append(def.Columns, Column{ID: len(def.Columns) + 1, Name: name, Type: typesByName[typeName]})
+	}
+	t, err := NewTable(def)
+	if err != nil || slices.ContainsFunc(def.Columns, func(c Column) bool { return c.Type == Null }) {
+		panic("bad definition of " + def.Name)
+	}
+	return t
+}
+
+// Find returns the one of tables that has the given name, in any case, or nil.
+func Find(name string, tables ...*Table) *Table {
+	for _, t := range tables {
+		if strings.EqualFold(t.Name, name) {
+			return t
+		}
+	}
+	return nil
+}

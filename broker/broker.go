@@ -1,0 +1,206 @@
+// Package broker runs statements: it scatters queries to the servers and merges their answers,
+// carries out DDL and imports, and as leader keeps every shard on a live server.
+//
+// Invariants:
+//   - An answer includes every shard of the table, all at one epoch, or it is an error.
+//   - Only the admin's scope gets past queries.
+//   - A broker keeps nothing that another could not rebuild from the catalog.
+package broker
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/importer"
+	"github.com/gamaydb/gamay/query/exec"
+	"github.com/gamaydb/gamay/query/plan"
+	"github.com/gamaydb/gamay/rpc"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/tenancy"
+)
+
+// Time limits. A tenant may ask for less than its own, and the admin for any.
+const (
+	TenantTimeout = 10 * time.Second
+	AdminTimeout  = 5 * time.Minute
+)
+
+// Config describes a broker.
+type Config struct {
+	Storage commit.Storage
+	// Dial returns the way to a server. It must not block.
+	Dial func(catalog.Server) rpc.Server
+	// Folder holds the files of imports that are under way.
+	Folder string
+}
+
+// Broker is safe for concurrent use.
+type Broker struct {
+	Config
+	catalog  *catalog.Catalog
+	plans    *plan.Cache
+	importer *importer.Importer
+
+	routes   atomic.Pointer[routes]
+	routesMu sync.Mutex
+}
+
+// New returns a broker. Run it, too, so that it can become the leader.
+func New(config Config) *Broker {
+	b := &Broker{Config: config, catalog: config.Storage.Catalog, plans: plan.NewCache(), importer: importer.New(config.Storage, config.Folder)}
+	b.routes.Store(&routes{})
+	return b
+}
+
+// Options are the settings of one statement.
+type Options struct {
+	Timeout       time.Duration // 0 for the default
+	Zone          *time.Location
+	PlainScan     bool
+	WaitForLatest bool
+	MaxStaleness  time.Duration // or rpc.NoStalenessLimit
+}
+
+// DefaultOptions returns the options of a statement that sets none.
+func DefaultOptions() Options { return Options{Zone: time.UTC, MaxStaleness: rpc.NoStalenessLimit} }
+
+// Statement is a request to run some SQL. Nothing of it is kept after Execute.
+type Statement struct {
+	Scope   tenancy.Scope
+	SQL     string
+	Params  sql.Params
+	Options Options
+}
+
+// Answer is the outcome of a statement.
+type Answer struct {
+	*exec.Result
+	Stats     exec.Stats
+	FreshAsOf int64 // in epoch milliseconds; 0 if never
+	HasGaps   bool
+}
+
+// call is the state of one Execute, pooled so that a warm query allocates nothing.
+type call struct {
+	shape   sql.Shape
+	request rpc.Request
+	reply   rpc.Reply
+	answer  Answer
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+// Execute runs a statement that arrived at the given time, and hands its answer to use,
+// which must not keep any of it.
+func (b *Broker) Execute(s *Statement, arrived time.Time, use func(*Answer)) error {
+	deadline := arrived.Add(s.timeout())
+	if !sql.IsQuery(s.SQL) {
+		ctx, cancel := context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+		result, err := b.administer(ctx, s)
+		if err == nil {
+			use(&Answer{Result: result, FreshAsOf: arrived.UnixMilli()})
+		}
+		return err
+	}
+	c := calls.Get().(*call)
+	defer calls.Put(c)
+	c.request = rpc.Request{
+		SQL: s.SQL, Params: s.Params, WaitForLatest: s.Options.WaitForLatest, MaxStaleness: s.Options.MaxStaleness,
+		Call: exec.Call{Scope: s.Scope, Now: arrived.UnixMilli(), Zone: s.Options.Zone, Deadline: deadline, PlainScan: s.Options.PlainScan},
+	}
+	for attempt := 1; ; attempt++ {
+		r := b.currentRoutes()
+		err := b.query(c, r, use)
+		if errcode.Of(err) != rpc.Outdated {
+			return err
+		}
+		const mostAttempts, longestWait = 4, 250 * time.Millisecond
+		if attempt == mostAttempts || time.Until(deadline) < 0 {
+			return errcode.Unavailable.Errorf("%w", err)
+		}
+		select {
+		case <-r.state.Outdated():
+		case <-time.After(longestWait):
+		}
+	}
+}
+
+func (s *Statement) timeout() time.Duration {
+	switch asked := s.Options.Timeout; {
+	case !s.Scope.IsAdmin() && (asked == 0 || asked > TenantTimeout):
+		return TenantTimeout
+	case asked == 0:
+		return AdminTimeout
+	default:
+		return asked
+	}
+}
+
+func (b *Broker) query(c *call, r *routes, use func(*Answer)) error {
+	request := &c.request
+	p, err := b.plans.Plan(request.SQL, request.Params, &c.shape, r, request.Call.Scope)
+	if err != nil {
+		return err
+	}
+	request.Call.Literals = c.shape.Literals
+	run, err := exec.Start(p, request.Call)
+	if err != nil {
+		return err
+	}
+	defer run.Release()
+	c.reply = rpc.Reply{FreshAsOf: math.MaxInt64, Partial: c.reply.Partial[:0]}
+	if p.Table != nil {
+		if err := b.gather(c, r, p.Table, run); err != nil {
+			return err
+		}
+	}
+	result, err := run.Finish()
+	if err != nil {
+		return err
+	}
+	if c.reply.FreshAsOf == math.MaxInt64 { // no shard was read
+		c.reply.FreshAsOf = request.Call.Now
+	}
+	c.answer = Answer{result, run.Stats, c.reply.FreshAsOf, c.reply.HasGaps}
+	use(&c.answer)
+	c.answer.Result = nil
+	return nil
+}
+
+func (b *Broker) gather(c *call, r *routes, t *schema.Table, run *exec.Run) error {
+	if route, ok := r.tables[t]; ok {
+		return route.scatter(c, run)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), c.request.Call.Deadline)
+	defer cancel()
+	return scanView(ctx, t, r, run)
+}
+
+// Import loads a file into the named table, and returns once queries see its rows.
+func (b *Broker) Import(ctx context.Context, scope tenancy.Scope, table string, file importer.File) (importer.Outcome, error) {
+	if err := scope.RequireAdmin("an import"); err != nil {
+		return importer.Outcome{}, err
+	}
+	t, err := b.existing(ctx, table)
+	if err != nil {
+		return importer.Outcome{}, err
+	}
+	return b.importer.Import(ctx, t, file)
+}
+
+// existing returns the named table, or an error if there is none.
+func (b *Broker) existing(ctx context.Context, name string) (*catalog.Table, error) {
+	t, err := b.catalog.Find(ctx, name)
+	if err == nil && t == nil {
+		err = errNoTable(name)
+	}
+	return t, err
+}

@@ -1,0 +1,167 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/index/startree"
+	"github.com/gamaydb/gamay/query/exec"
+	"github.com/gamaydb/gamay/realtime"
+	"github.com/gamaydb/gamay/rpc"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/tenancy"
+	"github.com/gamaydb/gamay/vector"
+)
+
+// administer runs a statement that is not a query.
+func (b *Broker) administer(ctx context.Context, s *Statement) (*exec.Result, error) {
+	statement, err := sql.Parse(strings.Clone(s.SQL), s.Params)
+	if err != nil {
+		return nil, err
+	}
+	switch statement := statement.(type) {
+	case *sql.ShowTables:
+		return b.showTables(s.Scope), nil
+	case *sql.Describe:
+		return b.describe(s.Scope, statement.Name)
+	}
+	if err := s.Scope.RequireAdmin("this statement"); err != nil {
+		return nil, err
+	}
+	switch statement := statement.(type) {
+	case *sql.CreateTable:
+		err = b.createTable(ctx, statement)
+	case *sql.DropTable:
+		err = b.dropTable(ctx, statement)
+	case *sql.SealTable:
+		err = b.sealTable(ctx, statement.Name)
+	case *sql.ShowCreateTable:
+		t, err := b.existing(ctx, statement.Name)
+		if err != nil {
+			return nil, err
+		}
+		result := newResult("statement VARCHAR")
+		result.Rows.AppendRow(text(sql.FormatCreateTable(&t.Spec.Definition)))
+		return result, nil
+	}
+	return &exec.Result{}, err
+}
+
+func newResult(columns string) *exec.Result {
+	t := schema.SystemTable("result", columns)
+	return &exec.Result{Columns: t.Columns, Rows: vector.NewBatch(t.Columns)}
+}
+
+func (b *Broker) showTables(scope tenancy.Scope) *exec.Result {
+	result := newResult("name VARCHAR")
+	for _, t := range b.catalog.State().Sorted() {
+		if _, err := scope.Access(t.Spec); err == nil {
+			result.Rows.AppendRow(text(t.Spec.Name))
+		}
+	}
+	return result
+}
+
+func (b *Broker) describe(scope tenancy.Scope, name string) (*exec.Result, error) {
+	t := b.currentRoutes().Table(name)
+	if t == nil {
+		return nil, errNoTable(name)
+	}
+	if _, err := scope.Access(t); err != nil {
+		return nil, err
+	}
+	result := newResult("name VARCHAR, type VARCHAR, nullable BOOLEAN")
+	for _, c := range t.Columns {
+		result.Rows.AppendRow(text(c.Name), text(c.Type.String()), vector.Bool(!c.NotNull))
+	}
+	return result, nil
+}
+
+func errNoTable(name string) error {
+	return errcode.UnknownTable.Errorf("there is no table %s", errcode.Quote(name))
+}
+
+func (b *Broker) createTable(ctx context.Context, s *sql.CreateTable) error {
+	def, state := s.Definition, b.catalog.State()
+	if strings.Contains(def.Name, ".") {
+		return errcode.InvalidTable.Errorf("table %s: a table's name cannot have a dot", errcode.Quote(def.Name))
+	}
+	// The default is written down, so that it stays as it is when servers come and go.
+	if def.ID = catalog.NewID(); !def.HasOption("shards") && len(state.Servers) > 1 {
+		shards := strconv.Itoa(min(len(state.Servers), schema.MaxShards))
+		def.Options = append(def.Options, schema.Option{Name: "shards", Value: shards, Bare: true})
+	}
+	t, err := schema.NewTable(def)
+	if err != nil {
+		return err
+	}
+	if _, err := startree.Compile(t); err != nil {
+		return err
+	}
+	created := false
+	if state.Named(def.Name) == nil {
+		if created, err = b.storeTable(ctx, t, state); err != nil {
+			return err
+		}
+	}
+	if !created && !s.IfNotExists {
+		return errcode.TableExists.Errorf("table %q already exists", def.Name)
+	}
+	return nil
+}
+
+func (b *Broker) storeTable(ctx context.Context, t *schema.Table, state *catalog.State) (created bool, err error) {
+	if len(state.Servers) == 0 {
+		return false, errcode.Unavailable.Errorf("there is no live server to put table %q on", t.Name)
+	}
+	start, err := realtime.StartOffsets(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	load, owners := loadOf(state), make([]string, t.Shards)
+	for shard := range owners {
+		owners[shard] = load.take(owners[:shard])
+	}
+	return b.catalog.CreateTable(ctx, catalog.Definition{Definition: t.Definition, Start: start}, owners)
+}
+
+func (b *Broker) dropTable(ctx context.Context, s *sql.DropTable) error {
+	t, err := b.existing(ctx, s.Name)
+	if err == nil {
+		return b.catalog.DropTable(ctx, t)
+	} else if s.IfExists && errcode.Of(err) == errcode.UnknownTable {
+		return nil
+	}
+	return err
+}
+
+func (b *Broker) sealTable(ctx context.Context, name string) error {
+	t, err := b.existing(ctx, name)
+	if err != nil {
+		return err
+	}
+	var to route
+	if b.currentRoutes().extend(&to, t); to.err != nil {
+		return to.err
+	}
+	var legs []leg // one for each shard, so that all seal at once
+	for _, l := range to.legs {
+		for shard := range slices.Chunk(l.shards, 1) {
+			legs = append(legs, leg{l.server, shard})
+		}
+	}
+	return inParallel(len(legs), func(i int) error {
+		revision, err := legs[i].server.Seal(ctx, legs[i].shards[0])
+		if errcode.Of(err) == rpc.Outdated {
+			return errcode.Unavailable.Errorf("%w", err)
+		} else if err != nil {
+			return err
+		}
+		return b.catalog.Await(ctx, revision)
+	})
+}

@@ -1,0 +1,167 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/gamaydb/gamay/errcode"
+)
+
+const (
+	// callTimeout is on every call, because the client waits for a connection for ever.
+	callTimeout = 10 * time.Second
+	retryPause  = 500 * time.Millisecond
+	keysPerPage = 2000
+)
+
+// Catalog reads and writes the cluster's state. It is safe for concurrent use.
+type Catalog struct {
+	ClusterID string
+
+	client *clientv3.Client
+	state  atomic.Pointer[State]
+}
+
+// Open joins the cluster, founding it if need be, and loads its state. Call Follow to keep it current.
+func Open(ctx context.Context, client *clientv3.Client) (*Catalog, error) {
+	c := &Catalog{client: client}
+	own := cluster{FormatVersion, NewID()}
+	reply, err := c.transact(ctx, []clientv3.Cmp{absent(clusterKey)}, []clientv3.Op{put(clusterKey, own)}, clientv3.OpGet(clusterKey))
+	if err != nil {
+		return nil, err
+	}
+	if !reply.Succeeded {
+		if err := json.Unmarshal(reply.Responses[0].GetResponseRange().Kvs[0].Value, &own); err != nil {
+			return nil, fmt.Errorf("catalog key %s: %w", clusterKey, err)
+		}
+	}
+	if own.FormatVersion != FormatVersion {
+		return nil, fmt.Errorf("the catalog has format version %d, and this release reads version %d", own.FormatVersion, FormatVersion)
+	}
+	c.ClusterID = own.ID
+	state, err := c.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.state.Store(state)
+	return c, nil
+}
+
+// State returns the latest state that this process knows of. It goes on working while etcd is down.
+func (c *Catalog) State() *State { return c.state.Load() }
+
+// Await waits until State includes a revision at which the catalog was written.
+func (c *Catalog) Await(ctx context.Context, revision int64) error {
+	for s := c.State(); s.Revision < revision; s = c.State() {
+		select {
+		case <-s.Outdated():
+		case <-ctx.Done():
+			return errcode.Unavailable.Errorf("waiting for news from etcd: %w", ctx.Err())
+		}
+	}
+	return nil
+}
+
+// Load reads the current state from etcd itself.
+func (c *Catalog) Load(ctx context.Context) (*State, error) {
+	d, from, revision := newDraft(&State{}), rootPrefix, int64(0)
+	for {
+		page, err := c.transact(ctx, nil, []clientv3.Op{clientv3.OpGet(from,
+			clientv3.WithRange(clientv3.GetPrefixRangeEnd(rootPrefix)), clientv3.WithLimit(keysPerPage), clientv3.WithRev(revision))})
+		if err != nil {
+			return nil, err
+		}
+		if revision == 0 {
+			revision = page.Header.Revision
+		}
+		keys := page.Responses[0].GetResponseRange()
+		for _, kv := range keys.Kvs {
+			if err := d.apply(kv); err != nil {
+				return nil, err
+			}
+			from = string(kv.Key) + "\x00"
+		}
+		if !keys.More {
+			return d.finish(revision), nil
+		}
+	}
+}
+
+// Follow keeps State current until ctx ends.
+func (c *Catalog) Follow(ctx context.Context) {
+	for err := c.watch(ctx); Pause(ctx, retryPause); {
+		slog.Warn("lost track of the catalog; reading it again", "error", err)
+		var state *State
+		if state, err = c.Load(ctx); err == nil {
+			c.publish(state)
+			err = c.watch(ctx)
+		}
+	}
+}
+
+func (c *Catalog) publish(s *State) { close(c.state.Swap(s).outdated) }
+
+func (c *Catalog) watch(ctx context.Context) error {
+	// Without a leader required, a watch on a member that is cut off would hang.
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	for news := range c.client.Watch(ctx, rootPrefix, clientv3.WithPrefix(), clientv3.WithRev(c.State().Revision+1)) {
+		if err := news.Err(); err != nil {
+			return err
+		}
+		if len(news.Events) == 0 {
+			continue
+		}
+		d := newDraft(c.State())
+		for _, event := range news.Events {
+			if err := d.apply(event.Kv); err != nil {
+				return err
+			}
+		}
+		c.publish(d.finish(news.Events[len(news.Events)-1].Kv.ModRevision))
+	}
+	return errors.New("the watch was closed")
+}
+
+// Pause sleeps, and reports whether ctx is still live.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// transact runs one transaction. After an error it may or may not have been applied.
+func (c *Catalog) transact(ctx context.Context, checks []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, err := c.client.Txn(ctx).If(checks...).Then(then...).Else(otherwise...).Commit()
+	if err != nil {
+		return nil, errcode.Unavailable.Errorf("etcd: %w", err)
+	}
+	return reply, nil
+}
+
+func put(key string, record any, options ...clientv3.OpOption) clientv3.Op {
+	value, err := json.Marshal(record)
+	if err != nil {
+		panic(err) // the records hold only strings and integers
+	}
+	return clientv3.OpPut(key, string(value), options...)
+}
+
+func hasVersion(key string, version int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.Version(key), "=", version)
+}
+
+func absent(key string) clientv3.Cmp { return hasVersion(key, 0) }
+
+func present(key string) clientv3.Cmp { return clientv3.Compare(clientv3.Version(key), ">", 0) }

@@ -1,0 +1,145 @@
+package realtime
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/gamaydb/gamay/calendar"
+	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/schema"
+)
+
+const (
+	requestTimeout = 5 * time.Second
+	noEpoch        = -1
+
+	// What ListOffsets takes in place of a time.
+	latestOffset   = -1
+	earliestOffset = -2
+)
+
+func newClient(t *schema.Table, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options,
+		kgo.SeedBrokers(t.KafkaBrokers...),
+		kgo.ClientID("gamay"),
+		kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(250*time.Millisecond),
+	)...)
+}
+
+// topic asks Kafka about one topic. It sends its own requests, because cached metadata could
+// miss a new partition and make an answer look fresher than it is.
+type topic struct {
+	client *kgo.Client
+	name   string
+}
+
+// describe returns the topic's id and its partitions. A topic that does not exist has neither.
+func (t topic) describe(ctx context.Context) (id string, partitions []int32, err error) {
+	request, wanted := kmsg.NewPtrMetadataRequest(), kmsg.NewMetadataRequestTopic()
+	wanted.Topic = &t.name
+	request.Topics = append(request.Topics, wanted)
+	reply, err := request.RequestWith(ctx, t.client)
+	if err != nil || len(reply.Topics) == 0 {
+		return "", nil, err
+	}
+	found := reply.Topics[0]
+	if err := kerr.ErrorForCode(found.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return "", nil, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	for _, p := range found.Partitions {
+		partitions = append(partitions, p.Partition)
+	}
+	return hex.EncodeToString(found.TopicID[:]), partitions, nil
+}
+
+// offsets returns each partition's first offset at or after a time, or -1 if there is none.
+// If committed is set, the latest offset stops at the first open transaction.
+func (t topic) offsets(ctx context.Context, partitions []int32, at int64, committed bool) (map[int32]int64, error) {
+	offsets := make(map[int32]int64, len(partitions))
+	if len(partitions) == 0 {
+		return offsets, nil
+	}
+	request, wanted := kmsg.NewPtrListOffsetsRequest(), kmsg.NewListOffsetsRequestTopic()
+	if wanted.Topic = t.name; committed {
+		request.IsolationLevel = 1
+	}
+	for _, partition := range partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = partition, at
+		wanted.Partitions = append(wanted.Partitions, p)
+	}
+	request.Topics = append(request.Topics, wanted)
+	reply, err := request.RequestWith(ctx, t.client)
+	if err != nil {
+		return nil, err
+	}
+	for _, found := range reply.Topics {
+		for _, p := range found.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return nil, fmt.Errorf("partition %d: %w", p.Partition, err)
+			}
+			offsets[p.Partition] = p.Offset
+		}
+	}
+	if len(offsets) != len(partitions) {
+		return nil, fmt.Errorf("offsets came back for %d of %d partitions", len(offsets), len(partitions))
+	}
+	return offsets, nil
+}
+
+// StartOffsets resolves a new table's kafka_start. It is done once, before the table exists, so
+// that 'latest' misses nothing that is produced after CREATE TABLE has returned.
+func StartOffsets(ctx context.Context, t *schema.Table) (catalog.Offsets, error) {
+	if strings.EqualFold(t.KafkaStart, "earliest") {
+		return catalog.Offsets{}, nil
+	}
+	at, isTime := calendar.Parse(t.KafkaStart, time.UTC)
+	if !isTime && !strings.EqualFold(t.KafkaStart, "latest") {
+		return catalog.Offsets{}, errcode.InvalidTable.Errorf(
+			"kafka_start is 'earliest', 'latest' or a time such as '2027-01-31T08:30:00Z', not %s", errcode.Quote(t.KafkaStart))
+	}
+	client, err := newClient(t)
+	if err != nil {
+		return catalog.Offsets{}, errcode.InvalidTable.Errorf("kafka_brokers: %w", err)
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	start, err := topic{client, t.KafkaTopic}.start(ctx, max(at, 0), isTime)
+	if err != nil {
+		return start, errcode.Unavailable.Errorf("kafka_start needs an answer from Kafka at %s: %w", strings.Join(t.KafkaBrokers, ", "), err)
+	}
+	return start, nil
+}
+
+func (t topic) start(ctx context.Context, at int64, isTime bool) (catalog.Offsets, error) {
+	id, partitions, err := t.describe(ctx)
+	if err != nil {
+		return catalog.Offsets{}, err
+	}
+	ends, err := t.offsets(ctx, partitions, latestOffset, true)
+	found := ends
+	if err == nil && isTime {
+		found, err = t.offsets(ctx, partitions, at, true)
+	}
+	start := catalog.Offsets{TopicID: id, Partitions: map[int32]catalog.Position{}}
+	for partition, offset := range found {
+		if offset < 0 {
+			offset = ends[partition]
+		}
+		start.Partitions[partition] = catalog.Position{Offset: offset, LeaderEpoch: noEpoch}
+	}
+	return start, err
+}

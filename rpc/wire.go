@@ -1,0 +1,83 @@
+package rpc
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/gamaydb/gamay/calendar"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/tenancy"
+	"github.com/gamaydb/gamay/vector"
+)
+
+func appendRequest(dst []byte, r *Request) []byte {
+	dst = binary.AppendUvarint(vector.AppendString(dst, r.SQL), uint64(len(r.Params)))
+	for name, literal := range r.Params {
+		dst = binary.AppendUvarint(vector.AppendString(dst, name), uint64(literal.Type))
+		dst = vector.AppendValue(vector.AppendFlag(dst, literal.Value.Null), vector.KindOf(literal.Type), literal.Value)
+	}
+	dst = vector.AppendString(r.Call.Scope.AppendWire(dst), r.Call.Zone.String())
+	// The deadline travels as a duration, so the clocks need not agree.
+	for _, n := range [...]int64{r.Call.Now, int64(time.Until(r.Call.Deadline)), int64(r.MaxStaleness)} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest} {
+		dst = vector.AppendFlag(dst, flag)
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(r.Shards)))
+	for _, s := range r.Shards {
+		dst = binary.AppendVarint(binary.AppendVarint(vector.AppendString(dst, s.TableID), int64(s.Number)), s.Epoch)
+	}
+	return dst
+}
+
+// decodeRequest returns a request whose strings alias data.
+func decodeRequest(data []byte) (*Request, error) {
+	d := vector.NewDecoder(data)
+	r := &Request{SQL: d.Str()}
+	for range d.Count() {
+		name, typ, null := d.Str(), d.Uint(), d.Flag()
+		if typ > uint64(schema.Timestamp) {
+			d.Fail()
+			break
+		}
+		literal := sql.Literal{Type: schema.Type(typ), Value: d.Value(vector.KindOf(schema.Type(typ)))}
+		if literal.Value.Null = null; r.Params == nil {
+			r.Params = sql.Params{}
+		}
+		r.Params[name] = literal
+	}
+	r.Call.Scope = tenancy.DecodeScope(&d)
+	zone := d.Str()
+	r.Call.Now, r.Call.Deadline, r.MaxStaleness = d.Int(), time.Now().Add(time.Duration(d.Int())), time.Duration(d.Int())
+	r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest = d.Flag(), d.Flag(), d.Flag(), d.Flag()
+	for range d.Count() {
+		r.Shards = append(r.Shards, Shard{d.Str(), int(d.Int()), d.Int()})
+	}
+	if d.Err() != nil {
+		return nil, d.Err()
+	}
+	var err error
+	r.Call.Zone, err = calendar.Zone(zone)
+	return r, err
+}
+
+// A reply is the partial result and then a trailer, since the trailer is known last.
+//
+//	| partial | fresh as of i64 | has gaps u8 |
+const replyTrailerLen = 9
+
+func appendReplyTrailer(r *Reply) []byte {
+	return vector.AppendFlag(binary.LittleEndian.AppendUint64(r.Partial, uint64(r.FreshAsOf)), r.HasGaps)
+}
+
+func decodeReply(data []byte, r *Reply) bool {
+	end := len(data) - replyTrailerLen
+	if end < 0 {
+		return false
+	}
+	r.Partial = append(r.Partial, data[:end]...)
+	r.Include(int64(binary.LittleEndian.Uint64(data[end:])), data[len(data)-1] != 0)
+	return true
+}

@@ -59,7 +59,16 @@ func (c *Catalog) State() *State { return c.state.Load() }
 
 // Await waits until State includes a revision at which the catalog was written.
 func (c *Catalog) Await(ctx context.Context, revision int64) error {
-	for s := c.State(); s.Revision < revision; s = c.State() {
+	return c.awaitState(ctx, func(s *State) bool { return s.Revision >= revision })
+}
+
+// AwaitServer waits until State lists a server as live.
+func (c *Catalog) AwaitServer(ctx context.Context, server Server) error {
+	return c.awaitState(ctx, func(s *State) bool { return s.Servers[server.ID] == server })
+}
+
+func (c *Catalog) awaitState(ctx context.Context, reached func(*State) bool) error {
+	for s := c.State(); !reached(s); s = c.State() {
 		select {
 		case <-s.Outdated():
 		case <-ctx.Done():

@@ -129,12 +129,15 @@ func (d *JSONDecoder) field(in *jx.Decoder, name []byte) (err error) {
 	return err
 }
 
+// Text reads a text file as UTF-8, which it is unless a byte-order mark says UTF-16.
+func Text(in io.Reader) io.Reader { return transform.NewReader(in, unicode.BOMOverride(transform.Nop)) }
+
 // batchBytes ends a batch of large records early.
 const batchBytes = 8 << 20
 
 // ReadJSONLines reads one object from each line that is not blank, and calls emit with each batch.
 func ReadJSONLines(in io.Reader, t *schema.Table, emit func(vector.Batch) error) error {
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(Text(in))
 	lines.Buffer(make([]byte, 1<<20), MaxRecordBytes+len("\r\n"))
 	decoder, batch := NewJSONDecoder(t), vector.NewBatch(t.Columns)
 	number, size := 1, 0

@@ -163,16 +163,16 @@ func (e *encoder) encodeFloats(floats []float64) {
 
 // tryDecimals looks for the fewest decimals with which every value comes back bit for bit.
 func (e *encoder) tryDecimals(floats []float64, narrow bool) bool {
-	const exactInts = 1 << 53
+	limit := float64(1 << 53) // past which integers are not exact
 	e.block.Encoding = decimalDoubles
 	if narrow {
-		e.block.Encoding = decimalFloats
+		e.block.Encoding, limit = decimalFloats, 1<<31 // or they are wider than the floats themselves
 	}
 decimals:
 	for decimals, scale := range powersOfTen {
 		for i, f := range floats {
 			scaled := math.RoundToEven(f * scale)
-			if !(math.Abs(scaled) < exactInts) {
+			if !(math.Abs(scaled) < limit) {
 				return false
 			}
 			e.ints[i] = int64(scaled)

@@ -18,4 +18,6 @@ func (c *command) Run(ctx context.Context) error {
 	return err
 }
 
-func main() { cli.Main("gamay-broker", "Answer SQL over HTTP, as part of a Gamay cluster.", &command{}) }
+func main() {
+	cli.Main("gamay-broker", "Answer SQL over HTTP, as part of a Gamay cluster.", &command{})
+}

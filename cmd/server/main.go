@@ -18,4 +18,6 @@ func (c *command) Run(ctx context.Context) error {
 	return err
 }
 
-func main() { cli.Main("gamay-server", "Consume Kafka, keep segments and scan them, as part of a Gamay cluster.", &command{}) }
+func main() {
+	cli.Main("gamay-server", "Consume Kafka, keep segments and scan them, as part of a Gamay cluster.", &command{})
+}

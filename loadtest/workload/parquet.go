@@ -27,7 +27,9 @@ func parquetSchema() *schema.GroupNode {
 	column := func(name string, logical schema.LogicalType, physical parquet.Type) schema.Node {
 		return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(name, parquet.Repetitions.Required, logical, physical, -1, -1))
 	}
-	text := func(name string) schema.Node { return column(name, schema.StringLogicalType{}, parquet.Types.ByteArray) }
+	text := func(name string) schema.Node {
+		return column(name, schema.StringLogicalType{}, parquet.Types.ByteArray)
+	}
 	return schema.MustGroup(schema.NewGroupNode("events", parquet.Repetitions.Required, schema.FieldList{
 		column("ts", schema.NewTimestampLogicalType(false, schema.TimeUnitMillis), parquet.Types.Int64),
 		text("customer_id"), text("service"), text("endpoint"),

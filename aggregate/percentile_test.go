@@ -1,0 +1,70 @@
+package aggregate
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gamaydb/gamay/vector"
+)
+
+func percentileOf(h Accumulator, fraction float64) vector.Value {
+	out := &vector.Vector{Kind: vector.Float, Floats: make([]float64, 1)}
+	_ = h.Result(&Call{fraction: fraction}, vector.Range(0, 1), out)
+	return out.Value(0)
+}
+
+func oneHistogram() Accumulator {
+	h := newHistograms(false)
+	h.Grow(1)
+	return h
+}
+
+func TestPercentilesAreWithinOnePercentAfterMerging(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for name, next := range map[string]func() float64{
+		"log-normal": func() float64 { return 40 * math.Exp(r.NormFloat64()) },
+		"signed":     func() float64 { return math.Round(50 * r.NormFloat64()) },
+		"any size":   func() float64 { return math.Ldexp(r.Float64()-0.5, r.IntN(2060)-1040) },
+		"few values": func() float64 { return float64(r.IntN(3)) },
+	} {
+		for _, parts := range []int{1, 3, 200} {
+			var all []float64
+			merged := oneHistogram()
+			for range parts {
+				part, values := oneHistogram(), &vector.Vector{Kind: vector.Float}
+				for range 1 + r.IntN([]int{10, 1000}[r.IntN(2)]) {
+					values.Append(vector.Value{Float: next()})
+				}
+				part.Add(Groups{N: values.Len()}, values)
+				state := vector.Batch{{Kind: vector.String}}
+				part.Export(vector.Range(0, 1), state)
+				if err := merged.Merge(Groups{N: 1}, state); err != nil {
+					t.Fatal(err)
+				}
+				all = append(all, values.Floats...)
+			}
+			slices.Sort(all)
+			for percent := range 101 {
+				want := all[max((percent*len(all)+99)/100, 1)-1]
+				if got := percentileOf(merged, float64(percent)/100).Float; math.Abs(got-want) > 0.01*math.Abs(want) {
+					t.Fatalf("%s, %d values: percentile %d is %v, want %v", name, len(all), percent, got, want)
+				}
+			}
+		}
+	}
+}
+
+func FuzzPackedHistogram(f *testing.F) {
+	f.Add("\x70\x0c\x05\x01\x02\x03")
+	f.Fuzz(func(t *testing.T, packed string) {
+		h := oneHistogram()
+		if h.Merge(Groups{N: 1}, vector.Batch{{Kind: vector.String, Strs: []string{packed}}}) != nil {
+			return
+		}
+		if low, high := percentileOf(h, 0), percentileOf(h, 1); vector.Compare(vector.Float, low, high) > 0 {
+			t.Fatalf("the least value is %v and the greatest %v", low, high)
+		}
+	})
+}

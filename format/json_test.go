@@ -1,0 +1,97 @@
+package format
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
+
+var table = schema.SystemTable("t", "ts TIMESTAMP, s VARCHAR, i INT, n BIGINT, f FLOAT, d DOUBLE, b BOOLEAN")
+
+// records maps a record with one field to its value, or to part of the reason for refusing it.
+var records = map[string]string{
+	`{"n": 9007199254740993}`:             "9007199254740993",
+	`{"n": -9223372036854775808}`:         "-9223372036854775808",
+	`{"n": "12"}`:                         "12",
+	`{"N": 1.5e3}`:                        "1500",
+	`{"n": 21000000000000000000}`:         "out of range for BIGINT",
+	`{"n": 1.5}`:                          "not a whole number",
+	`{"i": 2147483648}`:                   "out of range for INT",
+	`{"f": 1e39}`:                         "out of range for FLOAT",
+	`{"d": "-Infinity"}`:                  "-Inf",
+	`{"s": "\ud83d\ude00\n"}`:             "😀\n",
+	`{"s": 1.50}`:                         "1.50",
+	"{\"s\": \"\xff\"}":                   "UTF-8",
+	`{"b": 2}`:                            "out of range for BOOLEAN",
+	`{"ts": "1970-01-01T01:00:01+01:00"}`: "1000",
+	`{"ts": 1800000000}`:                  "looks like seconds",
+	`{"ts": 1800000000000000}`:            "looks like microseconds",
+	`{"i": [1]}`:                          "an array is not",
+	`{"i": 1, "I": 2}`:                    "twice",
+	`{"i": 1}{`:                           "more after the object",
+	`{"i": 1`:                             "not valid JSON",
+	`[{"i": 1}]`:                          "not a JSON object",
+}
+
+func describe(batch vector.Batch) string {
+	var cells []any
+	for i := range batch {
+		for row := range batch[i].Len() {
+			if v := batch[i].Value(row); !v.Null {
+				cells = append(cells, []any{v.Int, v.Float, v.Str}[batch[i].Kind])
+			}
+		}
+	}
+	return fmt.Sprint(cells...)
+}
+
+func TestAValueIsStoredAsMeantOrRefused(t *testing.T) {
+	decoder := NewJSONDecoder(table)
+	for record, want := range records {
+		batch := vector.NewBatch(table.Columns)
+		if err := decoder.Decode([]byte(record), batch); err == nil && describe(batch) != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %q, %v; want %q", record, describe(batch), err, want)
+		}
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const clean = "{\"s\": \"é\"}\n{\"s\": \"b\"}\n"
+	wide := []byte("\xff\xfe")
+	for _, unit := range utf16.Encode([]rune(clean)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	for _, file := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", " \r\n\r\n"), strings.TrimSpace(clean), string(wide)} {
+		var got string
+		err := ReadJSONLines(strings.NewReader(file), table, func(batch vector.Batch) error {
+			got += describe(batch)
+			return nil
+		})
+		if err != nil || got != "éb" {
+			t.Errorf("%q: got %q, %v", file, got, err)
+		}
+	}
+}
+
+func FuzzJSONRecord(f *testing.F) {
+	for record := range records {
+		f.Add(record)
+	}
+	f.Fuzz(func(t *testing.T, record string) {
+		batch := vector.NewBatch(table.Columns)
+		err := NewJSONDecoder(table).Decode([]byte(record), batch)
+		for i := range batch {
+			if batch[i].Len() != vector.Bit(err == nil) {
+				t.Fatalf("column %d has %d values after %v", i, batch[i].Len(), err)
+			}
+		}
+		if err == nil && !json.Valid([]byte(strings.TrimPrefix(record, "\ufeff"))) {
+			t.Fatal("invalid JSON was accepted")
+		}
+	})
+}

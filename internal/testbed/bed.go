@@ -1,0 +1,165 @@
+// Package testbed runs whole Gamay nodes inside a test's process, with a Kafka that can be scripted.
+//
+// Invariants:
+//   - Tests reach Gamay as users do, through HTTP and Kafka.
+//   - Everything listens on loopback, and stops with the test.
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+
+	"github.com/gamaydb/gamay/client"
+	"github.com/gamaydb/gamay/node"
+	"github.com/gamaydb/gamay/node/standalone"
+)
+
+// The secrets of every Bed.
+const (
+	AdminToken = "admin-token-for-tests"
+	JWTSecret  = "jwt-secret-for-tests"
+)
+
+const anyPort = "127.0.0.1:0"
+
+// Bed is a running Gamay and an admin's client of it.
+type Bed struct {
+	client.Client
+	// Config is that of a single node. A test may change it between Stop and Start.
+	Config standalone.Config
+	// KafkaAddress is that of its development Kafka, if it has one.
+	KafkaAddress string
+
+	t    testing.TB
+	stop func()
+}
+
+// Must ends the test if err is not nil.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func brokerSettings() node.BrokerSettings {
+	slog.SetLogLoggerLevel(slog.LevelError)
+	return node.BrokerSettings{AdminToken: AdminToken, JWTSecret: JWTSecret}
+}
+
+// Single starts one node.
+func Single(t testing.TB) *Bed {
+	b := &Bed{t: t, Config: standalone.Config{DataDir: t.TempDir(), Listen: anyPort,
+		BrokerSettings: brokerSettings(), ServerSettings: node.ServerSettings{MutableMemory: 1024}}}
+	b.Start()
+	t.Cleanup(b.Stop)
+	return b
+}
+
+// Start starts a single node again after Stop.
+func (b *Bed) Start() {
+	n, err := standalone.Start(context.Background(), b.Config)
+	Must(b.t, err)
+	b.Client, b.KafkaAddress, b.stop = client.Client{URL: n.URL(), Token: n.AdminToken}, n.KafkaAddress, n.Stop
+}
+
+// Stop stops a single node, which seals nothing.
+func (b *Bed) Stop() { b.stop() }
+
+// Etcd starts etcd and returns its address.
+func Etcd(t testing.TB) string {
+	config := embed.NewConfig()
+	config.Dir, config.ListenPeerUrls, config.TickMs, config.ElectionMs = t.TempDir(), nil, 10, 100
+	config.ListenClientUrls = []url.URL{{Scheme: "http", Host: anyPort}}
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	etcd, err := embed.StartEtcd(config)
+	Must(t, err)
+	t.Cleanup(etcd.Close)
+	return etcd.Clients[0].Addr().String()
+}
+
+// Cluster starts etcd, a broker and some servers, which talk through sockets.
+func Cluster(t testing.TB, servers int) (*Bed, []*node.Node) {
+	var err error
+	settings := node.ClusterSettings{Etcd: []string{Etcd(t)}, DeepStore: "file://" + t.TempDir(), ClusterSecret: "shared"}
+	nodes := make([]*node.Node, servers)
+	for i := range nodes {
+		nodes[i], err = node.StartServer(t.Context(), node.ServerConfig{Listen: anyPort, DataDir: t.TempDir(),
+			ClusterSettings: settings, ServerSettings: node.ServerSettings{MutableMemory: 1024}})
+		Must(t, err)
+		t.Cleanup(nodes[i].Stop)
+	}
+	broker, err := node.StartBroker(t.Context(), node.BrokerConfig{Listen: anyPort, ClusterSettings: settings, BrokerSettings: brokerSettings()})
+	Must(t, err)
+	t.Cleanup(broker.Stop)
+	return &Bed{t: t, Client: client.Client{URL: "http://" + broker.Address, Token: AdminToken}}, nodes
+}
+
+// Tenant returns a client with a tenant's token.
+func (b *Bed) Tenant(id string) client.Client {
+	token, err := b.Mint(b.t.Context(), client.Grant{Tenant: id})
+	Must(b.t, err)
+	return b.As(token)
+}
+
+// Exec runs a statement that must succeed.
+func (b *Bed) Exec(format string, args ...any) *client.Result {
+	b.t.Helper()
+	result, err := b.SQL(b.t.Context(), fmt.Sprintf(format, args...))
+	Must(b.t, err)
+	return result
+}
+
+// ImportLines imports JSON records, which must succeed.
+func (b *Bed) ImportLines(table string, records ...string) {
+	b.t.Helper()
+	_, err := b.Import(b.t.Context(), table, "json", "", strings.NewReader(strings.Join(records, "\n")))
+	Must(b.t, err)
+}
+
+// Latest returns a query that waits for all that Kafka holds.
+func Latest(sql string) client.Query {
+	return client.Query{SQL: sql, Options: map[string]any{"wait_for": "latest", "timeout_ms": 20_000}}
+}
+
+// Want checks the Text of a query's answer, once all that Kafka holds has been read.
+func (b *Bed) Want(sql, want string) {
+	b.t.Helper()
+	if got := Text(b.Query(b.t.Context(), Latest(sql))); got != want {
+		b.t.Errorf("%s\n got: %s\nwant: %s", sql, got, want)
+	}
+}
+
+// Text writes an answer on one line, as in "a 1 | b NULL", or an error as "code: message".
+func Text(result *client.Result, err error) string {
+	if failure, ok := err.(*client.Error); ok { //nolint:errorlint // the client does not wrap it
+		return failure.Code + ": " + failure.Message
+	} else if err != nil {
+		return err.Error()
+	}
+	rows := make([]string, len(result.Rows))
+	for i, row := range result.Rows {
+		rows[i] = strings.ReplaceAll(strings.TrimSuffix(fmt.Sprintln(row...), "\n"), "<nil>", "NULL")
+	}
+	return strings.Join(rows, " | ")
+}
+
+// Eventually waits for something that happens in the background. check returns what is still lacking.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if err := check(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}

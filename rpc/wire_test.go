@@ -1,0 +1,41 @@
+package rpc
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/gamaydb/gamay/query/exec"
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/tenancy"
+	"github.com/gamaydb/gamay/vector"
+)
+
+var sample = Request{
+	SQL: "SELECT :a", Params: sql.Params{"a": {Type: schema.Varchar, Value: vector.Value{Str: "x"}}, "b": {Value: vector.Value{Null: true}}},
+	Call:   exec.Call{Scope: tenancy.Tenant("t1", []string{}), Now: 7, Zone: time.UTC, PlainScan: true},
+	Shards: []Shard{{TableID: "id", Number: 2, Epoch: 9}}, Finish: true, MaxStaleness: NoStalenessLimit,
+}
+
+func checkRoundTrip(t *testing.T, want Request) {
+	got, err := decodeRequest(appendRequest(nil, &want))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got.Call.Deadline = want.Call.Deadline
+	if !reflect.DeepEqual(got.Call, want.Call) || !reflect.DeepEqual(got.Shards, want.Shards) || got.SQL != want.SQL || len(got.Params) != len(want.Params) {
+		t.Fatalf("got %+v, want %+v", got, want)
+	}
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add(appendRequest(nil, &sample))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if request, err := decodeRequest(data); err == nil {
+			checkRoundTrip(t, *request)
+		}
+	})
+}
+
+func TestRequestSurvivesTheWire(t *testing.T) { checkRoundTrip(t, sample) }

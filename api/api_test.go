@@ -30,7 +30,7 @@ func withTable(t *testing.T) *testbed.Bed {
 	return bed
 }
 
-func send(t *testing.T, bed *testbed.Bed, route, body string, header ...string) (*http.Response, string) {
+func send(t *testing.T, bed *testbed.Bed, route, body string, header ...string) (http.Header, string) {
 	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(t.Context(), method, bed.URL+path, strings.NewReader(body))
@@ -43,7 +43,7 @@ func send(t *testing.T, bed *testbed.Bed, route, body string, header ...string) 
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	testbed.Must(t, err)
-	return response, fmt.Sprint(response.StatusCode, " ", string(text))
+	return response.Header, fmt.Sprint(response.StatusCode, " ", string(text))
 }
 
 func signed(t *testing.T, method jwt.SigningMethod, key any, claims jwt.MapClaims) string {
@@ -230,8 +230,8 @@ func TestCORS(t *testing.T) {
 	bed.Start()
 	for origin, want := range map[string]string{"https://app.example": "https://app.example", "https://app.example.org": ""} {
 		for _, route := range []string{"OPTIONS /v1/query", "POST /v1/query"} {
-			if response, _ := send(t, bed, route, "", "Origin", origin); response.Header.Get("Access-Control-Allow-Origin") != want { //nolint:bodyclose // send has
-				t.Errorf("%s from %s: %v", route, origin, response.Header)
+			if header, _ := send(t, bed, route, "", "Origin", origin); header.Get("Access-Control-Allow-Origin") != want {
+				t.Errorf("%s from %s: %v", route, origin, header)
 			}
 		}
 	}

@@ -44,10 +44,10 @@ func fromInt(to schema.Type, n int64) (vector.Value, error) {
 
 // fromFloat converts a FLOAT or a DOUBLE.
 func fromFloat(to, from schema.Type, f float64) (vector.Value, error) {
-	switch {
-	case to == schema.Varchar:
+	switch to {
+	case schema.Varchar:
 		return vector.Value{Str: string(expr.AppendFloat(nil, from, f))}, nil
-	case to == schema.Timestamp:
+	case schema.Timestamp:
 		whole, err := expr.FromFloat(schema.BigInt, math.Floor(f))
 		if err != nil {
 			return whole, err

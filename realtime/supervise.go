@@ -43,7 +43,7 @@ func (c *Consumer) supervise(ctx context.Context) {
 	}
 	defer client.Close()
 	s := &supervisor{Consumer: c, topic: topic{client, c.config.Table.KafkaTopic}}
-	defer s.stopFetcher()
+	defer func() { _ = s.stopFetcher() }()
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
 	for {

@@ -22,9 +22,9 @@ Connection = Callable[[str], Callable[[], Rows]]
 
 
 def connect_clickhouse(folder: str) -> Connection:
-    import chdb  # type: ignore[import-untyped]
+    import chdb
 
-    connection = chdb.connect(folder)
+    connection = chdb.connect(folder)  # type: ignore[no-untyped-call]
 
     def run(sql: str) -> Callable[[], Rows]:
         text = connection.query(sql, "JSONCompactEachRow").bytes()

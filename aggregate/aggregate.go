@@ -4,16 +4,14 @@
 // Invariants:
 //   - States merge in any order to the same result, floating-point rounding aside.
 //   - A state is a few plain vectors, so it is stored and sent as columns are.
-//   - NULL inputs are ignored. Over no input a count is 0 and every other result is NULL.
+//   - NULL inputs are ignored, except by FIRST and LAST. Over no input a count is 0 and every other result is NULL.
 package aggregate
 
 import (
-	"strings"
+	"slices"
 
-	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
-	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -32,6 +30,16 @@ func (g Groups) At(i int) uint32 {
 	return g.IDs[i]
 }
 
+// list returns the group of each value, in buf.
+func (g Groups) list(buf []uint32) []uint32 {
+	if g.IDs != nil {
+		return append(buf[:0], g.IDs...)
+	}
+	buf = vector.Resized(buf, g.N)
+	vector.Fill(buf, g.One)
+	return buf
+}
+
 // Subset returns the groups of the values at the given positions, built in buf.
 func (g Groups) Subset(positions, buf []uint32) Groups {
 	if g.N = len(positions); g.IDs != nil {
@@ -47,7 +55,7 @@ type Accumulator interface {
 	Reset()
 	// Grow adds empty states until there are that many.
 	Grow(groups int)
-	// Add folds in values, which are nil for COUNT(*).
+	// Add folds in values, which are nil for COUNT(*). State.Feed calls it.
 	Add(groups Groups, values *vector.Vector)
 	// Merge folds in states that Export wrote.
 	Merge(groups Groups, state vector.Batch) error
@@ -63,35 +71,66 @@ type Accumulator interface {
 // States, and share one Accumulator.
 type State struct {
 	Arg    *expr.Expr // nil for COUNT(*)
+	By     *expr.Expr // nil unless a row is picked by it
 	Filter *expr.Expr // nil without FILTER
 	family *family
+	edges  string // of a HISTOGRAM, as an array
 }
 
-// family is a kind of state. Its name is stored in star-trees.
+// family is a kind of state.
 type family struct {
-	name  string
-	heavy bool
-	parts func(arg vector.Kind) []vector.Kind
-	new   func(arg vector.Kind) Accumulator
+	name string
+	// stored says that a star-tree may hold it, under its name.
+	stored bool
+	heavy  bool
+	// coded says that Add takes coded values too.
+	coded bool
+	parts func(State) []vector.Kind
+	new   func(State) Accumulator
 }
+
+func oneString(State) []vector.Kind { return []vector.Kind{vector.String} }
 
 // CountRows is the state of COUNT(*).
 var CountRows = State{family: countFamily}
 
-func (s State) argKind() vector.Kind {
-	if s.Arg == nil {
-		return vector.Int
-	}
-	return s.Arg.Kind()
+// NewAccumulator returns an Accumulator with no groups.
+func (s State) NewAccumulator() Accumulator {
+	a := s.family.new(s)
+	a.Reset()
+	return a
 }
 
-// NewAccumulator returns an Accumulator with no groups.
-func (s State) NewAccumulator() Accumulator { return s.family.new(s.argKind()) }
+// Inputs returns the places of the expressions that the state reads, Filter aside.
+func (s *State) Inputs() []**expr.Expr {
+	return slices.DeleteFunc([]**expr.Expr{&s.Arg, &s.By}, func(e **expr.Expr) bool { return *e == nil })
+}
+
+// Feed adds some rows to an Accumulator of this state. It is for the caller to apply Filter.
+func (s *State) Feed(a Accumulator, groups Groups, c *expr.Context, src vector.Source, rows vector.Rows) (err error) {
+	var values *vector.Vector
+	if s.Arg != nil {
+		if values, err = c.EvalCoded(s.Arg, src, rows); err != nil {
+			return err
+		} else if !s.family.coded {
+			values.Flatten()
+		}
+	}
+	if s.By == nil {
+		a.Add(groups, values)
+		return nil
+	}
+	by, err := c.Eval(s.By, src, rows)
+	if err == nil {
+		a.(*picker).addBy(groups, values, by)
+	}
+	return err
+}
 
 // NewBatch returns empty vectors for Export and Merge.
 func (s State) NewBatch() vector.Batch {
 	var batch vector.Batch
-	for _, kind := range s.family.parts(s.argKind()) {
+	for _, kind := range s.family.parts(s) {
 		batch = append(batch, vector.Vector{Kind: kind})
 	}
 	return batch
@@ -106,7 +145,7 @@ func (s State) Fingerprint(columns []schema.Column) (string, bool) {
 		return s.family.name, true
 	}
 	arg, stable := s.Arg.Fingerprint(columns)
-	return s.family.name + arg, stable
+	return s.family.name + arg, stable && s.family.stored
 }
 
 // Call is a bound aggregate function.
@@ -115,71 +154,12 @@ type Call struct {
 	Type  schema.Type
 
 	mean     bool    // AVG rather than SUM
+	scale    int     // of the DECIMALs summed
 	fraction float64 // of a percentile
-}
-
-type function struct {
-	args int
-	bind func(b *expr.Binder, args []*expr.Expr) (Call, error)
-}
-
-var functions = map[string]function{
-	"count":             {1, bindCount},
-	"sum":               {1, bindSum(false)},
-	"avg":               {1, bindSum(true)},
-	"min":               {1, bindExtreme(minFamily)},
-	"max":               {1, bindExtreme(maxFamily)},
-	"approx_percentile": {2, bindPercentile},
-}
-
-// Is reports whether node calls an aggregate function.
-func Is(node *sql.Expr) bool {
-	_, ok := functions[node.Name]
-	return ok && node.Kind == sql.Call
-}
-
-// Bind binds a node for which Is holds.
-func Bind(b *expr.Binder, node *sql.Expr) (Call, error) { return functions[node.Name].call(b, node) }
-
-// BindState binds only the State of such a node, for which a percentile needs no fraction.
-func BindState(b *expr.Binder, node *sql.Expr) (State, error) {
-	f := functions[node.Name]
-	if len(node.Args) == 1 {
-		f.args = 1
-	}
-	call, err := f.call(b, node)
-	return call.State, err
-}
-
-func (f function) call(b *expr.Binder, node *sql.Expr) (call Call, err error) {
-	name := strings.ToUpper(node.Name)
-	switch {
-	case node.Distinct:
-		return call, b.Errorf(errcode.Unsupported, node, "%s(DISTINCT …) is not supported", name)
-	case len(node.Args) != f.args:
-		return call, b.Errorf(errcode.InvalidQuery, node, "%s takes %d arguments, and has %d", name, f.args, len(node.Args))
-	}
-	args := make([]*expr.Expr, len(node.Args))
-	for i, arg := range node.Args {
-		if arg.Kind == sql.Star && node.Name == "count" {
-			continue
-		}
-		if args[i], err = b.Bind(arg); err != nil {
-			return call, err
-		}
-	}
-	if call, err = f.bind(b, args); err != nil {
-		return call, b.Errorf(errcode.Of(err), node, "%s: %v", name, err)
-	}
-	if node.Filter != nil {
-		call.State.Filter, err = b.BindCondition(node.Filter)
-	}
-	return call, err
-}
-
-func requireNumber(arg *expr.Expr) error {
-	if !arg.Type.IsNumeric() && arg.Type != schema.Null {
-		return errcode.TypeMismatch.Errorf("expected a number, found a %s", arg.Type)
-	}
-	return nil
+	reversed bool    // counted from the greatest value
+	choice   choice
+	fewer    int64 // than the count, that a variance divides by
+	root     bool  // of the variance
+	// overDistinct is the state that the distinct values go into.
+	overDistinct State
 }

@@ -7,13 +7,13 @@ import (
 )
 
 var countFamily = &family{
-	name:  "count",
-	parts: func(vector.Kind) []vector.Kind { return []vector.Kind{vector.Int} },
-	new:   func(vector.Kind) Accumulator { return &counter{} },
+	name: "count", stored: true, coded: true,
+	parts: func(State) []vector.Kind { return []vector.Kind{vector.Int} },
+	new:   func(State) Accumulator { return &counter{} },
 }
 
 func bindCount(_ *expr.Binder, args []*expr.Expr) (Call, error) {
-	if args[0] != nil && args[0].IsNeverNull() {
+	if len(args) == 0 || args[0].IsNeverNull() {
 		return Call{State: CountRows, Type: schema.BigInt}, nil
 	}
 	return Call{State: State{Arg: args[0], family: countFamily}, Type: schema.BigInt}, nil
@@ -28,6 +28,10 @@ func (a *counter) Bytes() int      { return 8 * cap(a.counts) }
 func (a *counter) Add(groups Groups, values *vector.Vector) {
 	counts := a.counts
 	switch {
+	case values != nil && values.Dict != nil:
+		for i, code := range values.Codes {
+			counts[groups.At(i)] += int64(vector.Bit(code != 0))
+		}
 	case values != nil && len(values.Nulls) != 0:
 		for i, null := range values.Nulls {
 			counts[groups.At(i)] += int64(vector.Bit(!null))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/expr"
+	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -16,11 +17,11 @@ var (
 // The state of MIN or MAX is its result.
 func extremeFamily(name string, greatest bool) *family {
 	return &family{
-		name:  name,
-		parts: func(arg vector.Kind) []vector.Kind { return []vector.Kind{arg} },
-		new: func(arg vector.Kind) Accumulator {
+		name: name, stored: true,
+		parts: func(s State) []vector.Kind { return []vector.Kind{s.Arg.Kind()} },
+		new: func(s State) Accumulator {
 			switch {
-			case arg == vector.String:
+			case s.Arg.Kind() == vector.String:
 				return &textExtreme{greatest: greatest}
 			case greatest:
 				return &numberExtreme{}
@@ -30,7 +31,14 @@ func extremeFamily(name string, greatest bool) *family {
 	}
 }
 
-func bindExtreme(f *family) func(*expr.Binder, []*expr.Expr) (Call, error) {
+func bindLogical(f *family) bindFunc {
+	return func(b *expr.Binder, args []*expr.Expr) (Call, error) {
+		arg, err := b.Coerce(args[0], schema.Boolean)
+		return Call{State: State{Arg: arg, family: f}, Type: schema.Boolean}, err
+	}
+}
+
+func bindExtreme(f *family) bindFunc {
 	return func(_ *expr.Binder, args []*expr.Expr) (Call, error) {
 		return Call{State: State{Arg: args[0], family: f}, Type: args[0].Type}, nil
 	}
@@ -59,14 +67,7 @@ func (a *numberExtreme) Grow(groups int) {
 }
 
 func (a *numberExtreme) Add(groups Groups, values *vector.Vector) {
-	keys, flip := values.Ints, a.flip
-	if values.Kind == vector.Float {
-		a.keys = vector.Resized(a.keys, groups.N)
-		for i, f := range values.Floats {
-			a.keys[i] = vector.FloatKey(f)
-		}
-		keys = a.keys
-	}
+	keys, flip := keysOf(values, &a.keys), a.flip
 	if groups.IDs == nil && len(values.Nulls) == 0 && groups.N > 0 {
 		best := a.states[groups.One].key
 		for _, key := range keys {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
@@ -14,22 +13,22 @@ import (
 // The state of a percentile is a packed histogram, whatever the fraction.
 var histogramFamily = &family{
 	name:  "histogram",
-	heavy: true,
-	parts: func(vector.Kind) []vector.Kind { return []vector.Kind{vector.String} },
-	new:   func(arg vector.Kind) Accumulator { return newHistograms(arg == vector.Int) },
+	heavy: true, stored: true,
+	parts: oneString,
+	new:   func(s State) Accumulator { return newHistograms(s.Arg.Kind() == vector.Int) },
 }
 
-func bindPercentile(b *expr.Binder, args []*expr.Expr) (Call, error) {
-	call := Call{State: State{Arg: args[0], family: histogramFamily}, Type: schema.Double}
-	if len(args) == 1 {
-		return call, requireNumber(args[0])
+func bindApproximate(whole float64) bindFunc {
+	return func(b *expr.Binder, args []*expr.Expr) (call Call, err error) {
+		call = Call{State: State{Arg: args[0], family: histogramFamily}, Type: schema.Double}
+		if !args[0].Type.IsInteger() && !args[0].Type.IsFloating() {
+			call.State.Arg, err = asDouble(b, args[0])
+		}
+		if err == nil {
+			call.fraction, err = fractionOf(b, args[1], whole)
+		}
+		return call, err
 	}
-	fraction, ok := b.Fixed(args[1])
-	call.fraction = fraction.Float + float64(fraction.Int)
-	if !ok || !args[1].Type.IsNumeric() || !(0 <= call.fraction && call.fraction <= 1) {
-		return call, errcode.InvalidValue.Errorf("the second argument is a number from 0 to 1, such as 0.95")
-	}
-	return call, requireNumber(args[0])
 }
 
 // longestList is the number of entries past which a group's histogram gets pages.

@@ -1,8 +1,11 @@
 package aggregate
 
 import (
+	"math"
 	"math/bits"
+	"slices"
 
+	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
@@ -12,32 +15,36 @@ import (
 // The state of a sum is the count of its values, then a float or the two halves of a 128-bit
 // integer. So wide an integer cannot overflow on the way, whatever the order of the rows.
 var sumFamily = &family{
-	name: "sum",
-	parts: func(arg vector.Kind) []vector.Kind {
-		if arg == vector.Float {
+	name: "sum", stored: true,
+	parts: func(s State) []vector.Kind {
+		if s.Arg.Kind() == vector.Float {
 			return []vector.Kind{vector.Int, vector.Float}
 		}
-		return []vector.Kind{vector.Int, vector.Int, vector.Int}
+		return slices.Repeat([]vector.Kind{vector.Int}, intSumParts<<vector.Bit(s.Arg.Kind() == vector.String))
 	},
-	new: func(arg vector.Kind) Accumulator {
-		if arg == vector.Float {
-			return &floatSummer{}
-		}
-		return &intSummer{}
+	new: func(s State) Accumulator {
+		return [...]Accumulator{vector.Int: &intSummer{}, vector.Float: &floatSummer{}, vector.String: &wideSummer{}}[s.Arg.Kind()]
 	},
 }
 
-func bindSum(mean bool) func(*expr.Binder, []*expr.Expr) (Call, error) {
+func bindSum(mean bool) bindFunc {
 	return func(_ *expr.Binder, args []*expr.Expr) (Call, error) {
-		call := Call{State: State{Arg: args[0], family: sumFamily}, Type: schema.BigInt, mean: mean}
-		if mean || args[0].Type.IsFloating() {
+		t := args[0].Type
+		call := Call{State: State{Arg: args[0], family: sumFamily}, Type: schema.BigInt, mean: mean, scale: t.Scale()}
+		if mean || t.IsFloating() {
 			call.Type = schema.Double
+		} else if t.IsDecimal() {
+			call.Type = schema.Decimal(schema.MaxPrecision, t.Scale())
 		}
-		if args[0].Type == schema.Boolean {
+		if t == schema.Boolean {
 			return call, nil
 		}
 		return call, requireNumber(args[0])
 	}
+}
+
+func errSumOverflows(call *Call) error {
+	return errcode.Overflow.Errorf("a SUM overflows %s; CAST its argument to DOUBLE for a rounded sum", call.Type)
 }
 
 type intSum struct {
@@ -101,18 +108,30 @@ func (a *intSummer) Export(groups vector.Rows, state vector.Batch) {
 	}
 }
 
-func (a *intSummer) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
-	for i := range groups.Len() {
-		switch s := &a.sums[groups.At(i)]; {
-		case s.count == 0:
-			out.SetNull(i)
-		case call.mean:
-			out.Floats[i] = (float64(s.signedHigh())*0x1p64 + float64(int64(s.low))) / float64(s.count)
-		case s.signedHigh() != 0:
-			return errcode.Overflow.Errorf("a SUM overflows BIGINT; CAST its argument to DOUBLE for a rounded sum")
-		default:
-			out.Ints[i] = int64(s.low)
-		}
+func (a *intSummer) Result(call *Call, groups vector.Rows, out *vector.Vector) (err error) {
+	for i := 0; i < groups.Len() && err == nil; i++ {
+		err = a.sums[groups.At(i)].result(call, out, i)
+	}
+	return err
+}
+
+func (s *intSum) digits() decimal.Int { return decimal.Int{High: s.high, Low: s.low} }
+
+// result sets value i of out.
+func (s *intSum) result(call *Call, out *vector.Vector, i int) error {
+	switch {
+	case s.count == 0:
+		out.SetNull(i)
+	case call.mean:
+		out.Floats[i] = (float64(s.signedHigh())*0x1p64 + float64(int64(s.low))) / (float64(s.count) * math.Pow10(call.scale))
+	case out.Kind == vector.String && s.digits().Fits(schema.MaxPrecision):
+		stored := out.Alloc(decimal.Len)
+		s.digits().Put(stored)
+		out.Strs[i] = vector.UnsafeString(stored)
+	case s.signedHigh() != 0:
+		return errSumOverflows(call)
+	default:
+		out.Ints[i] = int64(s.low)
 	}
 	return nil
 }

@@ -109,7 +109,7 @@ func TestRequestsAndReplies(t *testing.T) {
 		{query, `{"sql": "SELECT n FROM t WHERE s = :s", "params": {"s": "' OR 1=1 --"}}`, `"rows":[]`},
 		{query, `{"sql": "SELECT :n, :f, :b, :z", "params": {"n": 9007199254740993, "f": 1e2, "b": false, "z": null}}`, `[[9007199254740993,100.0,false,null]]`},
 		{query, `{"sql": "SELECT :n"}`, `400 {"error":{"code":"bad_request","message":"params has no value for \":n\" (line 1, column 8)"}}`},
-		{query, `{"sql": "SELECT :n", "params": {"n": 21000000000000000000}}`, `parameter \"n\" must be`},
+		{query, `{"sql": "SELECT :n", "params": {"n": 1e999}}`, `parameter \"n\" must be`},
 		{query, `{"sql": "SELECT 1", "options": {"time_zone": "Mars/Olympus"}}`, "unknown time zone"},
 		{query, `{"sql": "SELECT 1", "options": {"timeout": 1}}`, `unknown option \"timeout\"`},
 		{query, `{"sql": "SELECT 1", "options": {"use_indexes": "no"}}`, "use_indexes takes true or false"},

@@ -10,6 +10,7 @@ package broker
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,7 @@ import (
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/tenancy"
+	"github.com/gamaydb/gamay/vector"
 )
 
 // Time limits. A tenant may ask for less than its own, and the admin for any.
@@ -82,9 +84,9 @@ type Statement struct {
 // Answer is the outcome of a statement.
 type Answer struct {
 	*exec.Result
-	Stats     exec.Stats
-	FreshAsOf int64 // in epoch milliseconds; 0 if never
-	HasGaps   bool
+	RowsScanned, TreeNodes int64
+	FreshAsOf              int64 // in epoch milliseconds; 0 if never
+	HasGaps                bool
 }
 
 // call is the state of one Execute, pooled so that a warm query allocates nothing.
@@ -93,6 +95,8 @@ type call struct {
 	request rpc.Request
 	reply   rpc.Reply
 	answer  Answer
+	runs    []*exec.Run
+	inputs  []vector.Batch
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -146,33 +150,66 @@ func (s *Statement) timeout() time.Duration {
 
 func (b *Broker) query(c *call, r *routes, use func(*Answer)) error {
 	request := &c.request
-	p, err := b.plans.Plan(request.SQL, request.Params, &c.shape, r, request.Call.Scope)
+	statement, err := b.plans.Plan(request.SQL, request.Params, &c.shape, r, request.Call.Scope)
 	if err != nil {
 		return err
 	}
-	request.Call.Literals = c.shape.Literals
-	run, err := exec.Start(p, request.Call)
-	if err != nil {
-		return err
-	}
-	defer run.Release()
-	c.reply = rpc.Reply{FreshAsOf: math.MaxInt64, Partial: c.reply.Partial[:0]}
-	if p.Table != nil {
-		if err := b.gather(c, r, p.Table, run); err != nil {
+	defer c.release()
+	request.Call.Literals, request.Call.Held, request.Statement = c.shape.Literals, 0, rand.Uint64()
+	c.reply, c.answer = rpc.Reply{FreshAsOf: math.MaxInt64, Partial: c.reply.Partial}, Answer{}
+	for _, stage := range statement.Stages {
+		if err := b.runStage(c, r, stage); err != nil {
 			return err
 		}
 	}
-	result, err := run.Finish()
+	if statement.Explain {
+		c.answer.Result = exec.Explain(c.runs)
+	}
+	if c.answer.FreshAsOf, c.answer.HasGaps = c.reply.FreshAsOf, c.reply.HasGaps; c.reply.FreshAsOf == math.MaxInt64 {
+		c.answer.FreshAsOf = request.Call.Now // no shard was read
+	}
+	use(&c.answer)
+	return nil
+}
+
+// runStage leaves the stage's rows in the answer, and among the inputs of later stages.
+func (b *Broker) runStage(c *call, r *routes, stage *plan.Plan) error {
+	request := &c.request
+	request.Stage, request.Needs, request.Call.Inputs, c.reply.Partial = stage.Number, stage.Needs, c.inputs, c.reply.Partial[:0]
+	run, err := exec.Start(stage, request.Call)
 	if err != nil {
 		return err
 	}
-	if c.reply.FreshAsOf == math.MaxInt64 { // no shard was read
-		c.reply.FreshAsOf = request.Call.Now
+	c.runs = append(c.runs, run)
+	var start time.Time
+	if stage.Timed {
+		start = time.Now()
 	}
-	c.answer = Answer{result, run.Stats, c.reply.FreshAsOf, c.reply.HasGaps}
-	use(&c.answer)
-	c.answer.Result = nil
+	if stage.Table != nil {
+		if err := b.gather(c, r, stage.Table, run); err != nil {
+			return err
+		}
+	}
+	if stage.Timed {
+		run.Scattering = time.Since(start) - run.Merging
+	}
+	if c.answer.Result, err = run.Finish(); err != nil {
+		return err
+	}
+	c.inputs = append(c.inputs, c.answer.Rows)
+	request.Call.Held += run.Bytes()
+	c.answer.RowsScanned += run.Stats.RowsScanned
+	c.answer.TreeNodes += run.Stats.TreeNodes
 	return nil
+}
+
+func (c *call) release() {
+	for _, run := range c.runs {
+		run.Release()
+	}
+	clear(c.runs)
+	clear(c.inputs)
+	c.runs, c.inputs, c.answer.Result = c.runs[:0], c.inputs[:0], nil
 }
 
 func (b *Broker) gather(c *call, r *routes, t *schema.Table, run *exec.Run) error {

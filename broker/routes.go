@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -84,6 +85,13 @@ func (r *routes) Table(name string) *schema.Table {
 		return t.Spec
 	}
 	return cmp.Or(schema.Find(name, realtime.RejectsTable, realtime.GapsTable), findView(name))
+}
+
+// All implements plan.Tables.
+func (r *routes) All() []*schema.Table {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(r.tables)), maps.Keys(views))
+	slices.SortFunc(all, func(a, b *schema.Table) int { return cmp.Compare(a.Name, b.Name) })
+	return all
 }
 
 // largestKeptPartial bounds the buffer that a pooled call holds on to.

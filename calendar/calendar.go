@@ -45,7 +45,7 @@ var zones sync.Map // by name; only valid, clean names get in, which bounds it
 
 // Zone returns the time zone with the given IANA name, or UTC for "".
 func Zone(name string) (*time.Location, error) {
-	if name == "" {
+	if name == "" || name == "UTC" {
 		return time.UTC, nil
 	}
 	if zone, ok := zones.Load(name); ok {
@@ -83,6 +83,9 @@ func Local(t int64, zone *time.Location) int64 {
 // Instant is the inverse of Local. A reading that occurs twice means its first occurrence, and
 // one that the clocks skipped is read with the offset from before the jump.
 func Instant(local int64, zone *time.Location) int64 {
+	if zone == time.UTC {
+		return local
+	}
 	before, change := offsetAt(local-Day, zone)
 	if t := local - before; t < change {
 		return t

@@ -16,43 +16,51 @@ var units = map[string]Interval{
 	"day": {Days: 1}, "week": {Days: 7}, "month": {Months: 1}, "quarter": {Months: 3}, "year": {Months: 12},
 }
 
+var unitSynonyms = map[string]string{"m": "minute", "min": "minute", "ms": "millisecond", "s": "second", "sec": "second", "h": "hour", "d": "day"}
+
 // ParseUnit returns the length of a unit such as "minute" or "DAYS".
 func ParseUnit(name string) (Interval, error) {
-	unit, ok := units[strings.TrimSuffix(strings.ToLower(name), "s")]
-	if !ok {
-		return unit, errcode.InvalidValue.Errorf("%s is not a unit of time; the units are millisecond, second, "+
-			"minute, hour, day, week, month, quarter and year", errcode.Quote(name))
+	lower := strings.ToLower(name)
+	for _, spelling := range []string{lower, strings.TrimSuffix(lower, "s")} {
+		if full, ok := unitSynonyms[spelling]; ok {
+			spelling = full
+		}
+		if unit, ok := units[spelling]; ok {
+			return unit, nil
+		}
 	}
-	return unit, nil
+	return Interval{}, errcode.InvalidValue.Errorf("%s is not a unit of time; the units are millisecond, second, "+
+		"minute, hour, day, week, month, quarter and year", errcode.Quote(name))
 }
 
 // ParseInterval reads counts and units, as in "1 hour 30 minutes".
-func ParseInterval(text string) (Interval, error) {
-	bad := func() (Interval, error) {
-		return Interval{}, errcode.InvalidValue.Errorf("%s is not an interval such as '15 minutes' of up to 10,000 years", errcode.Quote(text))
-	}
+func ParseInterval(text string) (sum Interval, _ error) {
 	words := strings.Fields(text)
-	if len(words) == 0 || len(words)%2 != 0 || len(words) > 2*len(units) {
-		return bad()
-	}
-	var sum Interval
-	for ; len(words) > 0; words = words[2:] {
+	ok := len(words) > 0 && len(words)%2 == 0 && len(words) <= 2*len(units)
+	for ; ok && len(words) > 0; words = words[2:] {
 		unit, err := ParseUnit(words[1])
 		if err != nil {
 			return sum, err
 		}
-		most := (Max - Min) / (unit.Months*30*Day + unit.Days*Day + unit.Millis)
 		n, err := strconv.ParseInt(words[0], 10, 64)
-		if err != nil || n > most || n < -most {
-			return bad()
-		}
-		sum = Interval{sum.Months + n*unit.Months, sum.Days + n*unit.Days, sum.Millis + n*unit.Millis}
+		part, inRange := unit.Times(n)
+		sum, ok = Interval{sum.Months + part.Months, sum.Days + part.Days, sum.Millis + part.Millis}, inRange && err == nil
+	}
+	if !ok {
+		return sum, errcode.InvalidValue.Errorf("%s is not an interval such as '15 minutes' of up to 10,000 years", errcode.Quote(text))
 	}
 	return sum, nil
 }
 
-// Negated returns the interval that leads back.
-func (iv Interval) Negated() Interval { return Interval{-iv.Months, -iv.Days, -iv.Millis} }
+// Roughly returns the length in milliseconds, taking a month as 30 days and a day as 24 hours.
+func (iv Interval) Roughly() int64 { return iv.Months*30*Day + iv.Days*Day + iv.Millis }
+
+// Times returns n times the interval, and whether that is within about 10,000 years.
+func (iv Interval) Times(n int64) (Interval, bool) {
+	size := Interval{max(iv.Months, -iv.Months), max(iv.Days, -iv.Days), max(iv.Millis, -iv.Millis)}.Roughly()
+	most := (Max - Min) / max(size, 1)
+	return Interval{n * iv.Months, n * iv.Days, n * iv.Millis}, -most <= n && n <= most
+}
 
 // After returns t plus the interval. Days and months keep the time of day in zone, and a day
 // that the month lacks becomes its last. The result may be out of range.
@@ -71,6 +79,33 @@ func (iv Interval) After(t int64, zone *time.Location) int64 {
 	return Instant(local+iv.Days*Day, zone) + iv.Millis
 }
 
+// Crossings counts the starts of a unit that lie after from, up to and including to.
+func (iv Interval) Crossings(from, to int64, zone *time.Location) int64 {
+	number := func(t int64) int64 {
+		switch {
+		case iv.Months != 0:
+			return Floor(monthOf(Local(t, zone)), iv.Months) / iv.Months
+		case iv.Days != 0:
+			return Floor(Local(t, zone)-firstMonday, iv.Days*Day) / (iv.Days * Day)
+		}
+		start, _ := Bucket{Width: iv}.Truncate(t, zone)
+		return Floor(start, iv.Millis) / iv.Millis
+	}
+	return number(to) - number(from)
+}
+
+// Between counts the whole units that fit from one time to another.
+func (iv Interval) Between(from, to int64, zone *time.Location) int64 {
+	if to < from {
+		return -iv.Between(to, from, zone)
+	}
+	n := iv.Crossings(from, to, zone)
+	if length, _ := iv.Times(n); length.After(from, zone) > to {
+		n--
+	}
+	return n
+}
+
 // monthOf counts months from January of the year 0.
 func monthOf(local int64) int64 {
 	year, month, _ := time.UnixMilli(local).UTC().Date()
@@ -79,28 +114,4 @@ func monthOf(local int64) int64 {
 
 func monthStart(month int64) int64 {
 	return time.Date(0, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC).UnixMilli()
-}
-
-// firstMonday is 1970-01-05, from which weeks are counted.
-const firstMonday = 4 * Day
-
-// Truncate returns the start of the bucket of this width that holds t, by the clocks of zone.
-// Every time from t up to but excluding until has the same result.
-func (iv Interval) Truncate(t int64, zone *time.Location) (start, until int64) {
-	offset, change := offsetAt(t, zone)
-	local := t + offset
-	var end int64
-	switch {
-	case iv.Months != 0:
-		month := Floor(monthOf(local), iv.Months)
-		start, end = monthStart(month), monthStart(month+iv.Months)
-	case iv.Days != 0:
-		start = Floor(local-firstMonday, iv.Days*Day) + firstMonday
-		end = start + iv.Days*Day
-	default:
-		// Keeping t's own offset keeps the two passes through a repeated hour apart.
-		start = Floor(local, iv.Millis)
-		return start - offset, min(start+iv.Millis-offset, change)
-	}
-	return Instant(start, zone), min(end-offset, change)
 }

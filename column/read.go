@@ -34,11 +34,14 @@ func Open(file *pagefile.File, meta Meta) *Reader {
 	return r
 }
 
-// Keys spans the column's integers, codes or vector.FloatKeys, NULLs aside.
-func (r *Reader) Keys() vector.Span { return vector.Span{Min: r.meta.Min, Max: r.meta.Max} }
-
-// BlockKeys is Keys for the block that holds the given row.
+// BlockKeys spans the integers, codes or vector.FloatKeys in the block of the given row, NULLs aside.
 func (r *Reader) BlockKeys(row int) vector.Span { return r.blocks[row/BlockRows].Keys }
+
+// BytesFor estimates the stored bytes of some rows, going by the block of the first.
+func (r *Reader) BytesFor(rows vector.Rows) int {
+	first := rows.At(0)
+	return rows.Len() * int(r.blocks[first/BlockRows].Length) / min(BlockRows, r.meta.Rows-first/BlockRows*BlockRows)
+}
 
 // Read makes dst hold the given rows, coded if the column has a dictionary.
 func (r *Reader) Read(rows vector.Rows, dst *vector.Vector) {

@@ -2,9 +2,7 @@ package expr
 
 import (
 	"encoding/binary"
-	"strconv"
 
-	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
@@ -17,14 +15,24 @@ const maxSize = 500_000
 
 // Binder turns the syntax trees of one statement into Exprs.
 type Binder struct {
-	// Resolve is asked about every Name and Call. It binds those that only the caller knows,
-	// such as columns and aggregates, and returns nil for the rest.
+	// Resolve is asked about every node but constants. It binds those that only the caller knows,
+	// such as columns, aggregates and subqueries, and returns nil for the rest.
 	Resolve func(*sql.Expr) (*Expr, error)
+	// Substitute, unless it is nil, may replace each expression as soon as it is bound.
+	Substitute func(*Expr) *Expr
 	// Parameterize makes the literals bound from now on take their values from the Context.
 	Parameterize bool
 
+	*statement
+	nodes map[nodeKey]*Expr
+}
+
+// statement is what the Binders of one statement share.
+type statement struct {
+	// OtherFunctions are those that Resolve binds, to be suggested for a misspelt name.
+	OtherFunctions []Family
+
 	text          string
-	nodes         map[nodeKey]*Expr
 	parameterized map[int]bool // by literal: false once anything has depended on its value
 	work          int
 }
@@ -38,7 +46,21 @@ type nodeKey struct {
 
 // NewBinder returns a Binder whose errors point into text.
 func NewBinder(text string) *Binder {
-	return &Binder{text: text, nodes: map[nodeKey]*Expr{}, parameterized: map[int]bool{}}
+	return &Binder{statement: &statement{text: text, parameterized: map[int]bool{}}, nodes: map[nodeKey]*Expr{}}
+}
+
+// Fork returns a Binder for another query within the same statement.
+func (b *Binder) Fork() *Binder { return &Binder{statement: b.statement, nodes: map[nodeKey]*Expr{}} }
+
+// Work returns the steps spent so far.
+func (b *Binder) Work() int { return b.work }
+
+// Spend counts steps of planning, and fails once the statement has taken too many.
+func (b *Binder) Spend(pos, steps int) error {
+	if b.work += steps; b.work > 2*maxSize {
+		return sql.ErrorAt(errcode.LimitExceeded, b.text, pos, "the statement passes the limit of %d operations", 2*maxSize)
+	}
+	return nil
 }
 
 // IsParameter reports whether what has been bound holds for any value of the given literal.
@@ -49,8 +71,8 @@ func (b *Binder) Errorf(code errcode.Code, node *sql.Expr, format string, args .
 	return sql.ErrorAt(code, b.text, node.Pos, format, args...)
 }
 
-// locate points err, which a function's binding raised, at node.
-func (b *Binder) locate(node *sql.Expr, err error) error {
+// Locate points err, which has no place yet, at node.
+func (b *Binder) Locate(node *sql.Expr, err error) error {
 	return b.Errorf(errcode.Of(err), node, "%v", err)
 }
 
@@ -65,6 +87,7 @@ func (b *Binder) add(e Expr) *Expr {
 		ids = binary.AppendUvarint(ids, uint64(arg.id))
 		e.size = min(e.size+arg.size, maxSize+1)
 		e.Contextual = e.Contextual || arg.Contextual
+		e.costly = e.costly || arg.costly || arg.Kind() == vector.String && !arg.IsConstant()
 		if e.Reads == NoColumns {
 			e.Reads = arg.Reads
 		} else if arg.Reads != NoColumns && arg.Reads != e.Reads {
@@ -117,14 +140,55 @@ func (b *Binder) Fixed(e *Expr) (vector.Value, bool) {
 	return e.value, e.Name == literalNode || e.Name == paramNode
 }
 
+// constantOf returns the value of an argument that must be written out, as text or as an integer.
+func (b *Binder) constantOf(e *Expr, t schema.Type) (vector.Value, error) {
+	if e.Name == "negate" && t == schema.BigInt {
+		value, err := b.constantOf(e.Args[0], t)
+		return vector.Value{Int: -value.Int}, err
+	}
+	value, ok := b.Fixed(e)
+	if !ok || e.Type != t || value.Null {
+		return value, errcode.TypeMismatch.Errorf("expected a %s that is written out or is a parameter", t)
+	}
+	return value, nil
+}
+
+// Number returns the value of a number that must be written out.
+func (b *Binder) Number(e *Expr) (float64, error) {
+	if e.Name == "negate" {
+		f, err := b.Number(e.Args[0])
+		return -f, err
+	}
+	value, ok := b.Fixed(e)
+	if !ok || e.Type != schema.BigInt && e.Type != schema.Double {
+		return 0, errcode.TypeMismatch.Errorf("expected a number that is written out or is a parameter")
+	}
+	return value.Float + float64(value.Int), nil
+}
+
 // Bind binds and type-checks node.
 func (b *Binder) Bind(node *sql.Expr) (*Expr, error) {
-	b.work++
-	e, err := b.bind(node)
-	if err == nil && (e.size > maxSize || b.work > 2*maxSize) {
-		err = b.Errorf(errcode.LimitExceeded, node, "the expression passes the limit of %d operations", maxSize)
+	e, err := b.BindOrInterval(node)
+	if err == nil && e.Type == schema.Interval {
+		err = b.Errorf(errcode.TypeMismatch, node, "an INTERVAL can only be added to a time, subtracted from one, or be the width of a bucket")
 	}
 	return e, err
+}
+
+// BindOrInterval is Bind for a place where an INTERVAL may stand.
+func (b *Binder) BindOrInterval(node *sql.Expr) (*Expr, error) {
+	if err := b.Spend(node.Pos, 1); err != nil {
+		return nil, err
+	}
+	e, err := b.bind(node)
+	if err != nil {
+		return nil, err
+	} else if e.size > maxSize {
+		return nil, b.Errorf(errcode.LimitExceeded, node, "the expression passes the limit of %d operations", maxSize)
+	} else if b.Substitute != nil {
+		e = b.Substitute(e)
+	}
+	return e, nil
 }
 
 // BindCondition binds node, which must be a BOOLEAN.
@@ -133,8 +197,8 @@ func (b *Binder) BindCondition(node *sql.Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e, err = b.coerce(e, schema.Boolean); err != nil {
-		return nil, b.locate(node, err)
+	if e, err = b.Coerce(e, schema.Boolean); err != nil {
+		return nil, b.Locate(node, err)
 	}
 	return e, nil
 }
@@ -146,21 +210,14 @@ func (b *Binder) bind(node *sql.Expr) (*Expr, error) {
 	case sql.Star:
 		return nil, b.Errorf(errcode.Syntax, node, "* can stand only in the select list and in COUNT(*)")
 	case sql.Interval:
-		return nil, b.Errorf(errcode.TypeMismatch, node, "an INTERVAL can only be added to a TIMESTAMP or subtracted from one")
-	case sql.Name, sql.Call:
-		if e, err := b.Resolve(node); e != nil || err != nil {
-			return e, err
-		}
+		return b.bindInterval(node)
 	}
-	if node.Kind == sql.Name {
+	if e, err := b.Resolve(node); e != nil || err != nil {
+		return e, err
+	} else if node.Query != nil {
+		return nil, b.Errorf(errcode.Unsupported, node, "a subquery cannot stand here")
+	} else if node.Kind == sql.Name {
 		return nil, b.Errorf(errcode.UnknownColumn, node, "there is no column %s", errcode.Quote(node.String()))
-	}
-	if node.Kind == sql.Operator && len(node.Args) == 2 && (node.Name == "+" || node.Name == "-") {
-		if node.Args[1].Kind == sql.Interval {
-			return b.bindShift(node.Args[0], node.Args[1], node.Name == "-")
-		} else if node.Args[0].Kind == sql.Interval && node.Name == "+" {
-			return b.bindShift(node.Args[1], node.Args[0], false)
-		}
 	}
 	return b.bindFunction(node)
 }
@@ -185,43 +242,20 @@ func (b *Binder) bindFunction(node *sql.Expr) (*Expr, error) {
 	}
 	args := make([]*Expr, len(node.Args))
 	for i, arg := range node.Args {
-		if args[i], err = b.Bind(arg); err != nil {
+		if args[i], err = b.BindOrInterval(arg); err != nil {
 			return nil, err
 		}
 	}
-	e, err := f.bind(b, args)
+	e, err := f(b, args)
 	if err != nil {
-		return nil, b.locate(node, err)
+		return nil, b.Locate(node, err)
 	}
 	return e, nil
 }
 
-func (b *Binder) bindShift(operand, interval *sql.Expr, backwards bool) (*Expr, error) {
-	t, err := b.Bind(operand)
-	if err != nil {
-		return nil, err
-	}
-	if t, err = b.coerce(t, schema.Timestamp); err != nil {
-		return nil, b.locate(operand, err)
-	}
-	amount := interval.Args[0].Literal
-	text := amount.Value.Str
-	if amount.Type == schema.BigInt {
-		text = strconv.FormatInt(amount.Value.Int, 10)
-	} else if amount.Type != schema.Varchar {
-		text = amount.String()
-	}
-	if interval.Name != "" {
-		text += " " + interval.Name
-	}
-	length, err := calendar.ParseInterval(text)
-	if err != nil {
-		return nil, b.locate(interval, err)
-	}
-	if backwards {
-		length = length.Negated()
-	}
-	return b.shift(t, length), nil
+// Apply binds an operator on expressions that are bound already.
+func (b *Binder) Apply(operator string, args ...*Expr) (*Expr, error) {
+	return operators[operator](b, args)
 }
 
 // TableColumn returns the column of t that node names, whatever its qualifier, or nil.

@@ -1,222 +1,215 @@
 package expr
 
 import (
+	"fmt"
 	"math"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gamaydb/gamay/calendar"
+	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
 
-// cast converts e to the given type.
-func (b *Binder) cast(e *Expr, to schema.Type) (*Expr, error) {
+// Cast converts e to the given type. Text must spell a value of that type exactly.
+func (b *Binder) Cast(e *Expr, to schema.Type) (*Expr, error) {
 	from := e.Type
-	convert := converter(from, to)
 	switch {
 	case from == to:
 		return e, nil
 	case from == schema.Null:
 		return b.literal(to, vector.Value{Null: true}), nil
-	case from == schema.Int && to == schema.BigInt, from == schema.Float && to == schema.Double:
+	case isWidening(from, to):
 		// The values stay as they are, so a widened column is still a bare column to the indexes.
 		widened := *e
 		if widened.Type = to; e.IsColumn() {
 			return b.add(widened), nil
 		}
-		return b.apply("widen", to, copyValues, e), nil
-	case from.IsInteger() && to == schema.Double:
-		return b.apply("cast", to, intsToFloats, e), nil
-	case convert == nil:
-		return nil, errcode.TypeMismatch.Errorf("a %s cannot be cast to %s", from, to)
+		return b.relabel(e, to), nil
+	case from == schema.Timestamp && to == schema.BigInt, from == schema.JSON && to == schema.Varchar:
+		return b.relabel(e, to), nil
+	case from == schema.Timestamp && to == schema.Date:
+		return b.dateOf(e), nil
 	}
-	zoned := from == schema.Varchar && to == schema.Timestamp || from == schema.Timestamp && to == schema.Varchar
-	return b.add(Expr{Name: "cast", Type: to, Args: []*Expr{e}, Contextual: zoned,
-		kernel: eachRow(func(c *Context, args []*vector.Vector, i int) (vector.Value, error) {
-			return convert(args[0].Value(i), c.Zone)
+	k := quickCast(from, to)
+	if k == nil {
+		return b.convert(e, to, casting{})
+	}
+	return b.add(Expr{Name: "cast", Type: to, Args: []*Expr{e}, kernel: k, rising: from.IsExact()}), nil
+}
+
+func isWidening(from, to schema.Type) bool {
+	if from.IsArray() && to.IsArray() {
+		return from.Element() == schema.Null || isWidening(from.Element(), to.Element())
+	}
+	return from == schema.Int && to == schema.BigInt || from == schema.Float && to == schema.Double ||
+		from.IsExact() && to.IsDecimal() && from.Scale() == to.Scale() && from.Precision() <= to.Precision() && vector.KindOf(from) == vector.KindOf(to)
+}
+
+// relabel gives the values of e another type that holds them in the same way.
+func (b *Binder) relabel(e *Expr, to schema.Type) *Expr {
+	return b.add(Expr{Name: "relabel", Type: to, Args: []*Expr{e}, rising: true,
+		form: func(c *Context, e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
+			v, err := c.Eval(e.Args[0], src, rows)
+			if err == nil {
+				*out, *v = *v, *out
+			}
+			return err
+		}})
+}
+
+// casting says how a conversion treats values that do not fit.
+type casting struct{ rounds, orNull bool }
+
+func (b *Binder) explicitCast(e *Expr, to schema.Type, orNull bool) (*Expr, error) {
+	if to.IsExact() && e.Type == schema.Double {
+		e = b.exactly(e)
+	}
+	fromText := e.Type.Element() == schema.Varchar || e.Type == schema.JSON
+	if e.Type != to && e.Type != schema.Null && (orNull || fromText && to.Element().IsExact()) {
+		return b.convert(e, to, casting{true, orNull})
+	}
+	return b.Cast(e, to)
+}
+
+// convert casts one value at a time.
+func (b *Binder) convert(e *Expr, to schema.Type, how casting) (*Expr, error) {
+	convert := how.converter(e.Type, to)
+	if convert == nil {
+		return nil, errcode.TypeMismatch.Errorf("a %s cannot be cast to %s", e.Type, to)
+	}
+	from, into := e.Type.Element(), to.Element()
+	zoned := from == schema.Timestamp && !into.IsInteger() || into == schema.Timestamp && !from.IsInteger()
+	return b.add(Expr{Name: "cast", variant: fmt.Sprint(how), Type: to, Args: []*Expr{e}, Contextual: zoned,
+		rising: !how.orNull && to == schema.Timestamp && (e.Type == schema.Date || e.Type.IsInteger()),
+		kernel: mapValue(func(c *cell, args []*vector.Vector) (vector.Value, error) {
+			value, err := convert(c, args[0].Value(c.row))
+			if err != nil && how.orNull {
+				return vector.Value{Null: true}, nil
+			}
+			return value, err
 		})}), nil
 }
 
-// eachRow makes a kernel of a function that is called for each row that has no NULL argument.
-func eachRow(f func(c *Context, args []*vector.Vector, i int) (vector.Value, error)) kernel {
-	return func(c *Context, out *vector.Vector, args []*vector.Vector) error {
-		for i := range out.Len() {
-			if out.IsNull(i) {
-				continue
+// quickCast returns a kernel for the casts between numbers that queries do for every row, or nil.
+func quickCast(from, to schema.Type) kernel {
+	narrow := func(t schema.Type) bool { return t.IsExact() && vector.KindOf(t) == vector.Int }
+	switch {
+	case from.IsInteger() && to == schema.Double:
+		return func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+			for i, x := range args[0].Ints {
+				out.Floats[i] = float64(x)
 			}
-			value, err := f(c, args, i)
-			if err != nil {
-				return err
-			}
-			out.Set(i, value)
+			return nil
 		}
-		return nil
+	case narrow(from) && to == schema.Double:
+		return map1(func(_ *cell, x int64) float64 { return decimal.From64(x).Float(from.Scale()) })
+	case from.IsFloating() && to.IsInteger():
+		limit := math.Ldexp(1, 31+32*vector.Bit(to == schema.BigInt))
+		return func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+			for i, f := range args[0].Floats {
+				rounded := math.RoundToEven(f)
+				if out.Ints[i] = int64(rounded); !(-limit <= rounded && rounded < limit) && !out.IsNull(i) {
+					return errOutOfRange(f, to)
+				}
+			}
+			return nil
+		}
+	case narrow(from) && narrow(to) && from.Scale() <= to.Scale():
+		factor, _ := decimal.Power(to.Scale() - from.Scale()).Int64()
+		allowed := integerRange(to)
+		least, most := allowed.Min/factor, allowed.Max/factor
+		return func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+			for i, x := range args[0].Ints {
+				if out.Ints[i] = x * factor; (x < least || x > most) && !out.IsNull(i) {
+					return errOutOfRange(string(decimal.From64(x).Append(nil, from.Scale())), to)
+				}
+			}
+			return nil
+		}
 	}
-}
-
-func copyValues(_ *Context, out *vector.Vector, args []*vector.Vector) error {
-	out.Take(args[0], vector.Range(0, out.Len()))
 	return nil
 }
 
-func intsToFloats(_ *Context, out *vector.Vector, args []*vector.Vector) error {
-	for i, x := range args[0].Ints {
-		out.Floats[i] = float64(x)
-	}
-	return nil
-}
-
-type conversion func(vector.Value, *time.Location) (vector.Value, error)
+type conversion func(*cell, vector.Value) (vector.Value, error)
 
 // converter returns nil if there is no cast between the types.
-func converter(from, to schema.Type) conversion {
+func (how casting) converter(from, to schema.Type) conversion {
 	switch {
-	case to == schema.Varchar:
-		return func(v vector.Value, zone *time.Location) (vector.Value, error) {
-			return vector.Value{Str: formatValue(from, v, zone)}, nil
-		}
-	case from == schema.Varchar:
-		return func(v vector.Value, zone *time.Location) (vector.Value, error) { return ParseValue(to, v.Str, zone) }
-	case from == schema.Timestamp && !to.IsInteger(), to == schema.Timestamp && !from.IsInteger():
+	case from == to || from == schema.Null:
+		return func(_ *cell, v vector.Value) (vector.Value, error) { return v, nil }
+	case from.IsArray() && to.IsArray():
+		return eachElement(from.Element(), to.Element(), how.converter(from.Element(), to.Element()))
+	case from.IsArray() || to.IsArray() || from == schema.Interval:
 		return nil
-	case from.IsFloating():
-		return func(v vector.Value, _ *time.Location) (vector.Value, error) {
-			if to == schema.Boolean {
-				return vector.Bool(v.Float != 0), nil
-			} else if to.IsInteger() {
-				v.Float = math.RoundToEven(v.Float)
+	case to == schema.Varchar:
+		return func(c *cell, v vector.Value) (vector.Value, error) {
+			return vector.Value{Str: c.text(appendText(c.buf[:0], from, v, c.Zone))}, nil
+		}
+	case from == schema.Varchar || from == schema.JSON:
+		return func(c *cell, v vector.Value) (_ vector.Value, err error) {
+			if from == schema.JSON {
+				if v = c.jsonText(v.Str); v.Null {
+					return v, nil
+				}
 			}
-			return FromFloat(to, v.Float)
+			if how.rounds && to.IsExact() {
+				return parseExact(to, strings.TrimSpace(v.Str), true)
+			}
+			return ParseValue(to, v.Str, c.Zone)
 		}
-	}
-	return func(v vector.Value, _ *time.Location) (vector.Value, error) {
-		if to == schema.Boolean {
-			return vector.Bool(v.Int != 0), nil
+	case from.IsTime() && to.IsTime():
+		return func(c *cell, v vector.Value) (vector.Value, error) {
+			if to == schema.Date {
+				return vector.Value{Int: localDate(v.Int, c.Zone)}, nil
+			}
+			return FromInt(to, calendar.Instant(v.Int, c.Zone))
 		}
-		return FromInt(to, v.Int)
+	case from == schema.Timestamp && to.IsInteger(), from.IsInteger() && to == schema.Timestamp:
+		return func(_ *cell, v vector.Value) (vector.Value, error) { return FromInt(to, v.Int) }
+	case (from.IsNumeric() || from == schema.Boolean) && (to.IsNumeric() || to == schema.Boolean):
+		return func(c *cell, v vector.Value) (vector.Value, error) { return convertNumber(c, from, to, v) }
 	}
+	return nil
 }
 
-// FromInt returns n as a value of a type other than VARCHAR, or an error if it does not fit.
-func FromInt(to schema.Type, n int64) (vector.Value, error) {
+func convertNumber(c *cell, from, to schema.Type, v vector.Value) (vector.Value, error) {
+	var digits decimal.Int
+	var ok bool
 	switch {
-	case to == schema.Float:
-		return vector.Value{Float: float64(float32(n))}, nil
-	case to == schema.Double:
-		return vector.Value{Float: float64(n)}, nil
-	case to == schema.Int && int64(int32(n)) != n,
-		to == schema.Boolean && n != 0 && n != 1,
-		to == schema.Timestamp && !calendar.InRange(n):
-		return vector.Value{}, errcode.Overflow.Errorf("%d is out of range for %s", n, to)
-	}
-	return vector.Value{Int: n}, nil
-}
-
-// FromFloat is FromInt for a float. For a type of whole numbers, f must be whole.
-func FromFloat(to schema.Type, f float64) (vector.Value, error) {
-	switch narrow := float64(float32(f)); {
-	case to == schema.Double:
-		return vector.Value{Float: f}, nil
-	case to == schema.Float && (!math.IsInf(narrow, 0) || math.IsInf(f, 0)):
-		return vector.Value{Float: narrow}, nil
-	case to == schema.Float || !(-(1<<63) <= f && f < 1<<63):
-		return vector.Value{}, errcode.Overflow.Errorf("%v is out of range for %s", f, to)
-	case f != math.Trunc(f):
-		return vector.Value{}, errcode.InvalidValue.Errorf("%v is not a whole number, as %s needs", f, to)
-	}
-	return FromInt(to, int64(f))
-}
-
-// ParseValue reads text as a value of a type other than VARCHAR. It never rounds to an integer.
-func ParseValue(to schema.Type, text string, zone *time.Location) (vector.Value, error) {
-	text = strings.TrimSpace(text)
-	switch to {
-	case schema.Boolean:
-		if flag, err := strconv.ParseBool(text); err == nil {
-			return vector.Bool(flag), nil
-		}
-	case schema.Timestamp:
-		if t, ok := calendar.Parse(text, zone); ok {
-			return vector.Value{Int: t}, nil
-		}
-		// Fewer digits could as well be a date such as 20270101, or seconds.
-		const epochDigits = 12
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil && len(text) >= epochDigits {
-			return FromInt(to, n)
-		}
-		return vector.Value{}, errcode.InvalidValue.Errorf("%s is not a TIMESTAMP such as 2027-01-31T08:30:00Z", errcode.Quote(text))
-	case schema.Float, schema.Double:
-		if f, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "xX") {
-			return FromFloat(to, f)
-		} else if math.IsInf(f, 0) {
-			return vector.Value{}, errcode.Overflow.Errorf("%s is out of range for %s", errcode.Quote(text), to)
-		}
+	case to == schema.Boolean:
+		return vector.Bool(v.Float != 0 || !from.IsFloating() && DecimalOf(from, v) != decimal.Int{}), nil
+	case from.IsFloating() && to.IsInteger():
+		return FromFloat(to, math.RoundToEven(v.Float))
+	case from.IsFloating() && to.IsFloating():
+		return FromFloat(to, v.Float)
+	case from.IsFloating():
+		digits, ok = decimal.FromFloat(v.Float, to.Scale())
+	case to.IsFloating():
+		return FromFloat(to, DecimalOf(from, v).Float(from.Scale()))
 	default:
-		return parseInteger(to, text)
+		digits, _, ok = DecimalOf(from, v).Shift(to.Scale()-from.Scale(), decimal.Nearest)
 	}
-	return vector.Value{}, errcode.InvalidValue.Errorf("%s is not a %s", errcode.Quote(text), to)
+	if !ok || !holds(to, digits) {
+		return v, errOutOfRange(string(AppendText(nil, from, v)), to)
+	}
+	return c.decimalValue(to, digits), nil
 }
 
-// parseInteger also reads whole numbers that are written like 5.0 or 1.5e3, and does so exactly.
-func parseInteger(to schema.Type, text string) (vector.Value, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return FromInt(to, n)
+func eachElement(from, to schema.Type, convert conversion) conversion {
+	if convert == nil {
+		return nil
 	}
-	const mostDigits = 40
-	mantissa, exponent, hasExponent := strings.Cut(strings.ToLower(text), "e")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	digits, zeros := whole+fraction, -len(fraction)
-	shift, err := strconv.ParseInt(exponent, 10, 16)
-	if hasExponent && err != nil || strings.Trim(digits, "+-") == "" || strings.ContainsAny(fraction, "+-") {
-		digits = "invalid"
-	}
-	for zeros += int(shift); zeros < 0 && strings.HasSuffix(digits, "0"); zeros++ {
-		if digits = digits[:len(digits)-1]; strings.Trim(digits, "+-") == "" {
-			return vector.Value{}, nil
+	return func(c *cell, v vector.Value) (_ vector.Value, err error) {
+		var array []byte
+		for rest := v.Str; rest != "" && err == nil; {
+			var element vector.Value
+			if element, rest = vector.CutElement(rest, vector.KindOf(from)); !element.Null {
+				element, err = convert(c, element)
+			}
+			array = vector.AppendElement(array, vector.KindOf(to), element)
 		}
+		return vector.Value{Str: vector.UnsafeString(array)}, err
 	}
-	n, err := strconv.ParseInt(digits+strings.Repeat("0", min(max(zeros, 0), mostDigits)), 10, 64)
-	switch {
-	case zeros < 0 || err != nil && n == 0:
-		return vector.Value{}, errcode.InvalidValue.Errorf("%s is not a whole number, as %s needs", errcode.Quote(text), to)
-	case err != nil:
-		return vector.Value{}, errcode.Overflow.Errorf("%s is out of range for %s", errcode.Quote(text), to)
-	}
-	return FromInt(to, n)
-}
-
-func formatValue(t schema.Type, v vector.Value, zone *time.Location) string {
-	switch t {
-	case schema.Boolean:
-		return strconv.FormatBool(v.Int != 0)
-	case schema.Timestamp:
-		return time.UnixMilli(v.Int).In(zone).Format("2006-01-02 15:04:05.999")
-	case schema.Float, schema.Double:
-		return string(AppendFloat(nil, t, v.Float))
-	}
-	return strconv.FormatInt(v.Int, 10)
-}
-
-// AppendFloat appends the shortest text that reads back as f and does not look like an integer.
-func AppendFloat(dst []byte, t schema.Type, f float64) []byte {
-	bits := 64
-	if t == schema.Float {
-		bits = 32
-	}
-	switch size := math.Abs(f); {
-	case f != f:
-		return append(dst, "NaN"...)
-	case math.IsInf(f, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(f, -1):
-		return append(dst, "-Infinity"...)
-	case size >= 1e16 || size < 1e-4 && f != 0:
-		return strconv.AppendFloat(dst, f, 'e', -1, bits)
-	case f == math.Trunc(f):
-		return append(strconv.AppendFloat(dst, f, 'f', -1, bits), ".0"...)
-	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }

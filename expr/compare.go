@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/gamaydb/gamay/schema"
@@ -12,16 +13,34 @@ var outcomes = map[string]int64{"<": 0b001, "=": 0b010, "<=": 0b011, ">": 0b100,
 
 var mirrored = map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
 
-func comparison(op string) func(*Binder, []*Expr) (*Expr, error) {
-	return func(b *Binder, args []*Expr) (*Expr, error) { return b.compare(op, args[0], args[1]) }
+func comparison(op string) bindFunc {
+	return func(b *Binder, args []*Expr) (*Expr, error) {
+		op, left, right := op, args[0], args[1]
+		if left.Type.IsArray() == right.Type.IsArray() {
+			return b.compare(op, left, right)
+		} else if right.Type.IsArray() {
+			op, left, right = mirrored[op], right, left
+		}
+		if op == "<>" { // an array differs from a value if no element equals it
+			equal, err := comparison("=")(b, []*Expr{left, right})
+			if err != nil {
+				return nil, err
+			}
+			return bindNot(b, []*Expr{equal})
+		}
+		return b.overElements(op, []*Expr{left, right}, true, func(b *Binder, args []*Expr) (*Expr, error) { return b.compare(op, args[0], args[1]) })
+	}
 }
 
 // compare puts a constant operand on the right, where the planner looks for it.
 func (b *Binder) compare(op string, left, right *Expr) (*Expr, error) {
-	args := []*Expr{left, right}
 	if left.IsConstant() && !right.IsConstant() {
-		op, args = mirrored[op], []*Expr{right, left}
+		op, left, right = mirrored[op], right, left
 	}
+	if exactOp, literal, ok := b.againstExact(op, left, right); ok {
+		op, right = exactOp, cmp.Or(literal, left)
+	}
+	args := []*Expr{left, right}
 	if err := b.unifyForComparing(args); err != nil {
 		return nil, err
 	}
@@ -36,7 +55,7 @@ func (b *Binder) compare(op string, left, right *Expr) (*Expr, error) {
 func (b *Binder) unifyForComparing(args []*Expr) error {
 	for _, arg := range args {
 		if !arg.Type.IsInteger() && arg.Type != schema.Timestamp {
-			_, err := b.unify(args)
+			_, err := b.Unify(args)
 			return err
 		}
 	}
@@ -101,71 +120,4 @@ func bindIsNull(b *Binder, args []*Expr) (*Expr, error) {
 		out.Nulls = out.Nulls[:0]
 		return nil
 	}, args...), nil
-}
-
-func bindIn(b *Binder, args []*Expr) (*Expr, error) {
-	constant := true
-	for _, item := range args[1:] {
-		constant = constant && item.IsConstant()
-	}
-	if constant {
-		if err := b.unifyForComparing(args); err != nil {
-			return nil, err
-		}
-		return b.add(Expr{Name: "in", Type: schema.Boolean, Args: args, form: evalIn}), nil
-	}
-	tests := make([]*Expr, len(args)-1)
-	for i, item := range args[1:] {
-		var err error
-		if tests[i], err = b.compare("=", args[0], item); err != nil {
-			return nil, err
-		}
-	}
-	return bindOr(b, tests)
-}
-
-// constantSet is the list of an IN, hashed once a query.
-type constantSet struct {
-	filled, hasNull bool
-	values          vector.Interner
-}
-
-func (c *Context) setOf(e *Expr) (*constantSet, error) {
-	s := c.state(e)
-	if s.set == nil {
-		s.set = &constantSet{}
-	}
-	set := s.set
-	if !set.filled {
-		set.values.Reset(e.Args[0].Kind())
-		set.hasNull = false
-		for _, item := range e.Args[1:] {
-			value, err := c.Constant(item)
-			if err != nil {
-				return nil, err
-			}
-			set.values.Add(value)
-			set.hasNull = set.hasNull || value.Null
-		}
-		set.filled = true
-	}
-	return set, nil
-}
-
-func evalIn(c *Context, e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
-	set, err := c.setOf(e)
-	if err != nil {
-		return err
-	}
-	v, err := c.Eval(e.Args[0], src, rows)
-	if err != nil {
-		return err
-	}
-	for i := range out.Ints {
-		found := set.values.Find(v.Value(i)) != 0
-		if out.Ints[i] = int64(vector.Bit(found)); !found && (set.hasNull || v.IsNull(i)) {
-			out.SetNull(i)
-		}
-	}
-	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-faster/jx"
+
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -14,7 +16,11 @@ type Context struct {
 	Literals []sql.Literal
 	Now      int64
 	Zone     *time.Location
+	// Inputs has the rows of the statement's earlier stages.
+	Inputs []vector.Batch
 
+	cell  cell
+	json  jx.Decoder
 	stack []*scratch
 	used  int
 	args  []*vector.Vector
@@ -35,20 +41,26 @@ type nodeState struct {
 	known bool
 	value vector.Value
 
-	memo vector.Memo
-	set  *constantSet
-	e    *Expr
-	c    *Context
+	truths  vector.Memo
+	memo    vector.Memo // of positions in results
+	results vector.Vector
+	set     valueSet
+	pattern compiledPattern
+	batch   vector.Batch // of the elements of arrays
+	owners  []uint32
+
+	e *Expr
+	c *Context
 }
 
 // Reset starts a new query.
 func (c *Context) Reset(literals []sql.Literal, now int64, zone *time.Location) {
 	c.Literals, c.Now, c.Zone = literals, now, zone
 	for _, s := range c.touched {
-		s.inUse, s.known = false, false
-		if s.memo.Reset(); s.set != nil {
-			s.set.filled = false
-		}
+		s.inUse, s.known, s.set.filled = false, false, false
+		s.truths.Reset()
+		s.memo.Reset()
+		s.results.Reset(s.results.Kind, 0)
 	}
 	c.used, c.args, c.touched = 0, c.args[:0], c.touched[:0]
 }
@@ -60,7 +72,7 @@ func (c *Context) Bytes() int {
 		total += s.vector.Bytes() + 4*cap(s.positions)
 	}
 	for _, s := range c.touched {
-		total += s.memo.Bytes()
+		total += s.truths.Bytes() + s.memo.Bytes() + s.results.Bytes() + s.set.values.Bytes() + s.batch.Bytes()
 	}
 	return total
 }
@@ -149,6 +161,9 @@ func (c *Context) EvalCoded(e *Expr, src vector.Source, rows vector.Rows) (*vect
 		out.Repeat(e.Kind(), value, rows.Len())
 		return out, err
 	}
+	if _, alone := src.(*onlyColumn); e.costly && e.Reads >= 0 && !alone {
+		return out, c.computeDistinct(e, src, rows, out)
+	}
 	return out, c.compute(e, src, rows, out)
 }
 
@@ -168,57 +183,45 @@ func (c *Context) compute(e *Expr, src vector.Source, rows vector.Rows, out *vec
 		out.AddNulls(v)
 		c.args = append(c.args, v)
 	}
+	c.cell.Context, c.cell.node = c, e
 	return e.kernel(c, out, c.args[first:])
 }
 
-// Select returns the positions within rows at which the BOOLEAN e is true, in a scratch list.
-// A condition on one coded column is evaluated once for each distinct value.
-func (c *Context) Select(e *Expr, src vector.Source, rows vector.Rows) ([]uint32, error) {
-	flags := c.Positions(rows.Len())
-	defer c.Release(c.Mark())
-	var err error
-	if e.Reads >= 0 && len(flags) > 0 {
-		column, s := c.Vector(), c.state(e)
-		if err = src.Read(e.Reads, rows, column); err == nil {
-			err = s.memo.Map(column, flags, s)
-		}
-	} else {
-		err = c.truth(e, src, rows, flags)
-	}
-	if err != nil {
-		return nil, err
-	}
-	kept := 0
-	for i, flag := range flags {
-		flags[kept] = uint32(i)
-		kept += int(flag)
-	}
-	return flags[:kept], nil
-}
+// largestMemo bounds the results that a costly node keeps.
+const largestMemo = 16 << 20
 
-// Filter returns those of rows for which e is true. They may live in a scratch list.
-func (c *Context) Filter(e *Expr, src vector.Source, rows vector.Rows) (vector.Rows, error) {
-	positions, err := c.Select(e, src, rows)
-	return rows.Subset(positions, positions), err
-}
-
-// Compute implements vector.Computer for Select.
-func (s *nodeState) Compute(values *vector.Vector, flags []uint32) error {
-	return s.c.truth(s.e, Only(values), vector.Range(0, len(flags)), flags)
-}
-
-// truth sets flags to 1 where e is true and to 0 elsewhere.
-func (c *Context) truth(e *Expr, src vector.Source, rows vector.Rows, flags []uint32) error {
-	v, err := c.Eval(e, src, rows)
-	if err != nil {
+// computeDistinct computes a costly node of one column, once for each value if the column is coded.
+func (c *Context) computeDistinct(e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
+	column := c.Vector()
+	if err := src.Read(e.Reads, rows, column); err != nil {
+		return err
+	} else if column.Dict == nil {
+		return c.compute(e, Only(column), vector.Range(0, rows.Len()), out)
+	}
+	s, picks := c.state(e), c.Positions(rows.Len())
+	if s.results.Len() == 0 {
+		s.results.Reset(e.Kind(), 0)
+	} else if !s.memo.Knows(column.Dict) || s.results.Bytes() > largestMemo {
+		s.memo.Reset()
+		s.results = vector.Vector{Kind: e.Kind()} // vectors of this batch may alias the old one
+	}
+	if err := s.memo.Map(column, picks, (*resultOf)(s)); err != nil {
 		return err
 	}
-	for i, x := range v.Ints {
-		flags[i] = uint32(x & 1)
+	out.Take(&s.results, vector.Picked(picks))
+	return nil
+}
+
+// resultOf is the vector.Computer of computeDistinct.
+type resultOf nodeState
+
+func (s *resultOf) Compute(values *vector.Vector, picks []uint32) error {
+	fresh := s.c.Vector()
+	if err := s.c.compute(s.e, Only(values), vector.Range(0, len(picks)), fresh); err != nil {
+		return err
 	}
-	for i, null := range v.Nulls {
-		flags[i] &^= uint32(vector.Bit(null))
-	}
+	vector.Ascending(picks, s.results.Len())
+	s.results.AppendVector(fresh)
 	return nil
 }
 

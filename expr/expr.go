@@ -39,16 +39,22 @@ type Expr struct {
 	Reads int
 	// Contextual marks dependence on the time of the query or on its time zone.
 	Contextual bool
-	// Bucket is the width to which this node truncates its argument, if it does.
-	Bucket calendar.Interval
+	// Bucket, if it has a Width, says that the value is the same for all times in one of its pieces.
+	Bucket calendar.Bucket
+	// Element is the test that a node named "any" puts to an array's elements, which it reads as column 0.
+	Element *Expr
 
 	id      int
 	size    int          // of the tree with shared nodes counted each time
 	index   int          // of a column or a parameter
 	value   vector.Value // of a literal
 	variant string       // what else sets this node's kernel apart, such as an interval
-	kernel  kernel
-	form    form
+	// rising says that the value never falls as Args[0] rises, in a zone whose clocks do not change.
+	rising bool
+	// costly says that it pays to compute the node once for each distinct value of a column.
+	costly bool
+	kernel kernel
+	form   form
 }
 
 // kernel computes out from flat arguments. On entry out has the right kind and length, and is
@@ -66,6 +72,15 @@ func (e *Expr) IsColumn() bool { return e.Name == columnNode }
 
 // IsConstant reports whether e has one value throughout a query.
 func (e *Expr) IsConstant() bool { return e.Reads == NoColumns }
+
+// RisesWith reports whether e depends on one column alone and never falls as that rises, in a
+// zone whose clocks do not change.
+func (e *Expr) RisesWith(column int) bool {
+	for e.rising {
+		e = e.Args[0]
+	}
+	return e.IsColumn() && e.Reads == column
+}
 
 // Walk calls visit on e and then, if it returns true, on each argument in the same way.
 func (e *Expr) Walk(visit func(*Expr) bool) {
@@ -86,7 +101,7 @@ func (e *Expr) Fingerprint(columns []schema.Column) (string, bool) {
 		case columnNode:
 			fmt.Fprintf(&text, " #%d", columns[node.index].ID)
 		case literalNode:
-			fmt.Fprintf(&text, " %s", sql.Literal{Type: node.Type, Value: node.value})
+			fmt.Fprintf(&text, " %q", sql.Literal{Type: node.Type, Value: node.value})
 		case paramNode:
 			stable = false
 		default:

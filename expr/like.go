@@ -1,13 +1,12 @@
 package expr
 
 import (
-	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
-	"github.com/gamaydb/gamay/vector"
 )
 
 // anyCharacter stands for _ in a compiled pattern. It cannot occur in UTF-8.
@@ -79,37 +78,16 @@ func (p pattern) matches(s string) bool {
 	return ok && s == ""
 }
 
-func bindLike(ignoreCase bool) func(*Binder, []*Expr) (*Expr, error) {
-	fold := func(s string) string {
-		if ignoreCase {
-			return strings.ToLower(s)
-		}
-		return s
+func bindLike(ignoreCase bool) bindFunc {
+	name, fold := "like", func(_ *cell, s string) string { return s }
+	if ignoreCase {
+		name, fold = "ilike", changeCase(unicode.ToLower)
 	}
-	match := func(_ *Context, out *vector.Vector, args []*vector.Vector) (err error) {
-		var compiled pattern
-		var text, escape string
-		for i := range out.Ints {
-			if out.IsNull(i) {
-				continue
-			}
-			if compiled == nil || args[1].Strs[i] != text || args[2].Strs[i] != escape {
-				text, escape = args[1].Strs[i], args[2].Strs[i]
-				if compiled, err = compileLike(fold(text), fold(escape)); err != nil {
-					return err
-				}
-			}
-			out.Ints[i] = int64(vector.Bit(compiled.matches(fold(args[0].Strs[i]))))
-		}
-		return nil
+	compile := func(text, escape string) (pattern, error) {
+		return compileLike(fold(&cell{}, text), fold(&cell{}, escape))
 	}
-	return func(b *Binder, args []*Expr) (*Expr, error) {
-		if len(args) == 2 {
-			args = append(args, b.literal(schema.Varchar, vector.Value{}))
-		}
-		if err := b.coerceAll(args, schema.Varchar); err != nil {
-			return nil, err
-		}
-		return b.add(Expr{Name: "like", variant: fmt.Sprint(ignoreCase), Type: schema.Boolean, Args: args, kernel: match}), nil
-	}
+	return typed(name, schema.Boolean, map3(func(c *cell, s, text, escape string) int64 {
+		p, ok := compiled(c, text, escape, compile)
+		return truth(ok && p.matches(fold(c, s)))
+	}), text, text, textOr(""))
 }

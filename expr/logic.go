@@ -1,9 +1,19 @@
 package expr
 
 import (
+	"math"
+
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
+
+var conditionFunctions = []function{
+	special("coalesce if_null", "a…", "The first that is not NULL", bindCoalesce),
+	special("null_if", "a, b", "NULL if they are equal, and otherwise a", bindNullIf),
+	special("if", "condition, a, b", "", bindCase),
+	special("least", "a…", "Skips NULLs", extreme("least", -1)),
+	special("greatest", "a…", "", extreme("greatest", 1)),
+}
 
 func bindAnd(b *Binder, args []*Expr) (*Expr, error) { return b.junction("and", 0, args) }
 func bindOr(b *Binder, args []*Expr) (*Expr, error)  { return b.junction("or", 1, args) }
@@ -14,22 +24,26 @@ func (b *Binder) junction(name string, deciding int64, args []*Expr) (*Expr, err
 		return nil, err
 	}
 	evaluate := func(c *Context, e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
-		vector.Fill(out.Ints, 1-deciding)
 		return c.narrowing(rows, len(e.Args), func(step int, open vector.Rows, at []uint32) (int, error) {
 			v, err := c.Eval(e.Args[step], src, open)
 			if err != nil {
 				return 0, err
 			}
 			kept := 0
-			for i, position := range at {
-				if v.IsNull(i) {
-					out.SetNull(int(position))
-				} else if v.Ints[i] == deciding {
-					out.Set(int(position), vector.Value{Int: deciding})
-					continue
+			if len(v.Nulls) == 0 && len(out.Nulls) == 0 {
+				for i, position := range at {
+					out.Ints[position], at[kept] = v.Ints[i], position
+					kept += int(v.Ints[i] ^ deciding)
 				}
+				return kept, nil
+			}
+			out.Nulls = vector.Extended(out.Nulls, len(out.Ints))
+			for i, position := range at {
+				null := v.IsNull(i)
+				open := null || v.Ints[i] != deciding
+				out.Ints[position], out.Nulls[position] = deciding^truth(open), open && (null || out.Nulls[position])
 				at[kept] = position
-				kept++
+				kept += vector.Bit(open)
 			}
 			return kept, nil
 		})
@@ -40,10 +54,7 @@ func (b *Binder) junction(name string, deciding int64, args []*Expr) (*Expr, err
 // narrowing runs steps on ever fewer rows. Each gets the open rows and their positions within
 // rows, moves the positions that stay open to the front, and returns their number.
 func (c *Context) narrowing(rows vector.Rows, steps int, run func(step int, open vector.Rows, at []uint32) (int, error)) error {
-	at, buf := c.Positions(rows.Len()), c.Positions(rows.Len())
-	for i := range at {
-		at[i] = uint32(i)
-	}
+	at, buf := vector.Ascending(c.Positions(rows.Len()), 0), c.Positions(rows.Len())
 	mark := c.Mark()
 	for step := 0; step < steps && len(at) > 0; step++ {
 		kept, err := run(step, rows.Subset(at, buf), at)
@@ -92,7 +103,7 @@ func bindCase(b *Binder, args []*Expr) (*Expr, error) {
 		}
 		results = append(results, args[i+1])
 	}
-	t, err := b.unify(results)
+	t, err := b.Unify(results)
 	if err != nil {
 		return nil, err
 	}
@@ -103,40 +114,54 @@ func bindCase(b *Binder, args []*Expr) (*Expr, error) {
 	return b.add(Expr{Name: "case", Type: t, Args: args, form: evalCase}), nil
 }
 
+// evalInto sets the given positions of out to the values of e for rows.
+func (c *Context) evalInto(e *Expr, src vector.Source, rows vector.Rows, at []uint32, out *vector.Vector) error {
+	if !e.IsConstant() || e.Kind() != vector.String || len(at) == 0 {
+		v, err := c.Eval(e, src, rows)
+		if err == nil {
+			out.Scatter(v, at)
+		}
+		return err
+	}
+	value, err := c.Constant(e)
+	for _, position := range at {
+		if out.Strs[position] = value.Str; value.Null { // a constant outlives out, so it needs no copy
+			out.SetNull(int(position))
+		}
+	}
+	return err
+}
+
 func evalCase(c *Context, e *Expr, src vector.Source, rows vector.Rows, out *vector.Vector) error {
 	last := len(e.Args) - 1
 	return c.narrowing(rows, last/2+1, func(step int, open vector.Rows, at []uint32) (int, error) {
 		if 2*step == last {
-			v, err := c.Eval(e.Args[last], src, open)
-			for i := 0; err == nil && i < len(at); i++ {
-				out.Set(int(at[i]), v.Value(i))
-			}
-			return 0, err
+			return 0, c.evalInto(e.Args[last], src, open, at, out)
 		}
 		hits, err := c.Select(e.Args[2*step], src, open)
 		if err != nil {
 			return 0, err
 		}
-		v, err := c.Eval(e.Args[2*step+1], src, open.Subset(hits, c.Positions(len(hits))))
-		if err != nil {
+		targets := c.Positions(len(hits))
+		vector.Gather(targets, at, hits)
+		if err := c.evalInto(e.Args[2*step+1], src, open.Subset(hits, c.Positions(len(hits))), targets, out); err != nil {
 			return 0, err
 		}
-		kept, hit := 0, 0
-		for i, position := range at {
-			if hit < len(hits) && int(hits[hit]) == i {
-				out.Set(int(position), v.Value(hit))
-				hit++
-			} else {
-				at[kept] = position
-				kept++
-			}
+		const taken = math.MaxUint32
+		for _, hit := range hits {
+			at[hit] = taken
+		}
+		kept := 0
+		for _, position := range at {
+			at[kept] = position
+			kept += vector.Bit(position != taken)
 		}
 		return kept, nil
 	})
 }
 
 func bindCoalesce(b *Binder, args []*Expr) (*Expr, error) {
-	t, err := b.unify(args)
+	t, err := b.Unify(args)
 	if err != nil {
 		return nil, err
 	}
@@ -149,14 +174,14 @@ func evalCoalesce(c *Context, e *Expr, src vector.Source, rows vector.Rows, out 
 		if err != nil {
 			return 0, err
 		}
+		out.Scatter(v, at)
 		kept := 0
-		for i, position := range at {
-			if v.IsNull(i) && step < len(e.Args)-1 {
-				at[kept] = position
-				kept++
-			} else {
-				out.Set(int(position), v.Value(i))
-			}
+		for i, null := range v.Nulls {
+			at[kept] = at[i]
+			kept += vector.Bit(null)
+		}
+		for i := 0; i < kept && step < len(e.Args)-1; i++ {
+			out.Nulls[at[i]] = false
 		}
 		return kept, nil
 	})
@@ -168,4 +193,37 @@ func bindNullIf(b *Binder, args []*Expr) (*Expr, error) {
 		return nil, err
 	}
 	return bindCase(b, []*Expr{equal, b.literal(schema.Null, vector.Value{Null: true}), args[0]})
+}
+
+// extreme binds LEAST if sign is -1, and GREATEST if it is 1.
+func extreme(name string, sign int) bindFunc {
+	general := withNulls(mapValue(func(c *cell, args []*vector.Vector) (vector.Value, error) {
+		best := args[0].Value(c.row)
+		for _, arg := range args[1:] {
+			if value := arg.Value(c.row); best.Null || !value.Null && vector.Compare(arg.Kind, value, best) == sign {
+				best = value
+			}
+		}
+		return best, nil
+	}))
+	k := func(c *Context, out *vector.Vector, args []*vector.Vector) error {
+		if out.Kind != vector.Int || len(out.Nulls) != 0 {
+			return general(c, out, args)
+		}
+		flip := int64(sign) >> 1 // flipping the bits reverses the order
+		copy(out.Ints, args[0].Ints)
+		for _, arg := range args[1:] {
+			for i, x := range arg.Ints {
+				out.Ints[i] = max(out.Ints[i]^flip, x^flip) ^ flip
+			}
+		}
+		return nil
+	}
+	return func(b *Binder, args []*Expr) (*Expr, error) {
+		t, err := b.Unify(args)
+		if err != nil {
+			return nil, err
+		}
+		return b.apply(name, t, k, args...), nil
+	}
 }

@@ -1,86 +1,166 @@
 package expr
 
 import (
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/vector"
 )
 
-const unlimited = math.MaxInt
+// mostArguments bounds the vectors that one call holds at a time.
+const mostArguments = 1000
 
-// function is an entry of the registry. Its bind checks and converts the arguments.
+// Signature describes a function, scalar or not, to the binder and to the reader.
+type Signature struct {
+	// Names has spaces between synonyms. Case and underscores do not count.
+	Names string
+	// Args is like "s, start[, length]". It ends in "…" if the last may be repeated.
+	Args string
+	Doc  string
+}
+
+// Family is a table of the reference.
+type Family struct {
+	Title     string
+	Functions []Signature
+}
+
+// Key returns the form in which the names of functions are compared.
+func Key(name string) string { return strings.ReplaceAll(name, "_", "") }
+
+// CheckArity returns an error unless the function takes n arguments.
+func (s *Signature) CheckArity(name string, n int) error {
+	count := func(list string) int { return strings.Count(list, ",") + min(len(list), 1) }
+	args, repeats := strings.CutSuffix(s.Args, "…")
+	required, _, _ := strings.Cut(args, "[")
+	if repeats && n > mostArguments {
+		return errcode.LimitExceeded.Errorf("%s passes the limit of %d arguments", strings.ToUpper(name), mostArguments)
+	} else if n < count(required) || n > count(args) && !repeats {
+		return errcode.InvalidQuery.Errorf("%s takes (%s), and has %d arguments", strings.ToUpper(name), s.Args, n)
+	}
+	return nil
+}
+
+// bindFunc checks and converts the arguments, which it may overwrite, and makes the node.
+type bindFunc = func(b *Binder, args []*Expr) (*Expr, error)
+
 type function struct {
-	least, most int
-	bind        func(b *Binder, args []*Expr) (*Expr, error)
+	Signature
+	bind bindFunc
 }
 
-var operators = map[string]function{
-	"and": {2, unlimited, bindAnd},
-	"or":  {2, unlimited, bindOr},
-	"not": {1, 1, bindNot},
-
-	"=":                {2, 2, comparison("=")},
-	"<>":               {2, 2, comparison("<>")},
-	"<":                {2, 2, comparison("<")},
-	"<=":               {2, 2, comparison("<=")},
-	">":                {2, 2, comparison(">")},
-	">=":               {2, 2, comparison(">=")},
-	"between":          {3, 3, bindBetween},
-	"in":               {2, unlimited, bindIn},
-	"is null":          {1, 1, bindIsNull},
-	"is true":          {1, 1, bindIs(true)},
-	"is false":         {1, 1, bindIs(false)},
-	"is distinct from": {2, 2, bindIsDistinct},
-	"like":             {2, 3, bindLike(false)},
-	"ilike":            {2, 3, bindLike(true)},
-
-	"+":  {2, 2, arithmetic("+", addInts, addFloats)},
-	"-":  {1, 2, bindMinus},
-	"*":  {2, 2, arithmetic("*", multiplyInts, multiplyFloats)},
-	"%":  {2, 2, arithmetic("%", remainderInts, remainderFloats)},
-	"/":  {2, 2, bindDivide},
-	"||": {2, 2, bindConcatenate},
+func special(names, args, doc string, bind bindFunc) function {
+	return function{Signature{names, args, doc}, bind}
 }
 
-var functions = map[string]function{
-	"coalesce": {1, unlimited, bindCoalesce},
-	"nullif":   {2, 2, bindNullIf},
-
-	"abs":   {1, 1, bindAbs},
-	"ceil":  {1, 1, toWhole("ceil", math.Ceil)},
-	"floor": {1, 1, toWhole("floor", math.Floor)},
-	"round": {1, 2, bindRound},
-
-	"length": {1, 1, bindLength},
-	"lower":  {1, 1, mapText("lower", strings.ToLower)},
-	"upper":  {1, 1, mapText("upper", strings.ToUpper)},
-
-	"now":        {0, 0, bindNow},
-	"date_trunc": {2, 2, bindDateTrunc},
+// param is the type of a parameter and, if it may be left out, its value then.
+type param struct {
+	schema.Type
+	missing vector.Value
 }
 
-func (b *Binder) lookUp(node *sql.Expr) (function, error) {
+var (
+	text    = param{Type: schema.Varchar}
+	whole   = param{Type: schema.BigInt}
+	number  = param{Type: schema.Double}
+	instant = param{Type: schema.Timestamp}
+)
+
+func textOr(s string) param { return param{schema.Varchar, vector.Value{Str: s}} }
+func wholeOr(n int64) param { return param{schema.BigInt, vector.Value{Int: n}} }
+
+// plain describes a function whose parameters and result have fixed types.
+func plain(names, args, doc string, result schema.Type, k kernel, params ...param) function {
+	name, _, _ := strings.Cut(names, " ")
+	return special(names, args, doc, typed(name, result, k, params...))
+}
+
+func typed(name string, result schema.Type, k kernel, params ...param) bindFunc {
+	return func(b *Binder, args []*Expr) (_ *Expr, err error) {
+		for i, p := range params {
+			if i == len(args) {
+				args = append(args, b.literal(p.Type, p.missing))
+			} else if args[i], err = b.Coerce(args[i], p.Type); err != nil {
+				return nil, err
+			}
+		}
+		return b.apply(name, result, k, args...), nil
+	}
+}
+
+var operators = map[string]bindFunc{
+	"and": bindAnd, "or": bindOr, "not": bindNot,
+	"=": comparison("="), "<>": comparison("<>"), "<": comparison("<"), "<=": comparison("<="), ">": comparison(">"), ">=": comparison(">="),
+	"between": anyElement("between", bindBetween), "in": anyElement("in", bindIn),
+	"like": anyElement("like", bindLike(false)), "ilike": anyElement("ilike", bindLike(true)),
+	"is null": bindIsNull, "is true": bindIs(true), "is false": bindIs(false), "is distinct from": bindIsDistinct,
+	"+": bindPlus, "-": bindMinus, "*": bindTimes, "/": bindDivide, "//": bindQuotient, "%": bindRemainder,
+	"||": bindConcatenate, "->": bindJSONValue, "->>": bindJSONText,
+}
+
+var families = []struct {
+	title     string
+	functions []function
+}{
+	{"Conditions", conditionFunctions}, {"Numbers", mathFunctions}, {"Text", textFunctions}, {"Regular expressions", regexpFunctions},
+	{"Times", timeFunctions}, {"Times as numbers", epochFunctions()}, {"JSON", jsonFunctions}, {"Arrays", arrayFunctions},
+}
+
+var functions = func() map[string]*function {
+	byKey := map[string]*function{}
+	for _, family := range families {
+		for i, f := range family.functions {
+			for name := range strings.FieldsSeq(f.Names) {
+				if byKey[Key(name)] != nil {
+					panic("two functions are named " + name)
+				}
+				byKey[Key(name)] = &family.functions[i]
+			}
+		}
+	}
+	return byKey
+}()
+
+// Reference lists the scalar functions.
+func Reference() (all []Family) {
+	for _, family := range families {
+		all = append(all, Family{Title: family.title})
+		for _, f := range family.functions {
+			all[len(all)-1].Functions = append(all[len(all)-1].Functions, f.Signature)
+		}
+	}
+	return all
+}
+
+func (b *Binder) lookUp(node *sql.Expr) (bindFunc, error) {
 	switch node.Kind {
 	case sql.Operator:
 		return operators[node.Name], nil
 	case sql.Case:
-		return function{bind: bindCase}, nil
+		return bindCase, nil
 	case sql.Cast:
-		return function{bind: func(b *Binder, args []*Expr) (*Expr, error) { return b.cast(args[0], node.Type) }}, nil
+		return func(b *Binder, args []*Expr) (*Expr, error) {
+			return b.explicitCast(args[0], node.Type, node.Name == "try_cast")
+		}, nil
 	}
-	f, ok := functions[node.Name]
-	name := strings.ToUpper(node.Name)
-	switch n := len(node.Args); {
-	case !ok:
-		return f, b.Errorf(errcode.UnknownFunction, node, "there is no function %s", errcode.Quote(name))
-	case node.Distinct || node.Filter != nil:
-		return f, b.Errorf(errcode.InvalidQuery, node, "DISTINCT and FILTER apply to aggregates, and %s is not one", name)
-	case n < f.least:
-		return f, b.Errorf(errcode.InvalidQuery, node, "%s needs at least %d arguments, and has %d", name, f.least, n)
-	case n > f.most:
-		return f, b.Errorf(errcode.InvalidQuery, node, "%s takes at most %d arguments, and has %d", name, f.most, n)
+	f, name := functions[Key(node.Name)], strings.ToUpper(node.Name)
+	if f == nil {
+		var names []string
+		for _, family := range slices.Concat(Reference(), b.OtherFunctions) {
+			for _, known := range family.Functions {
+				names = append(names, strings.Fields(strings.ToUpper(known.Names))...)
+			}
+		}
+		return nil, b.Errorf(errcode.UnknownFunction, node, "there is no function %s%s", errcode.Quote(name), errcode.Suggest(name, names))
 	}
-	return f, nil
+	if node.Distinct || node.Filter != nil || node.OrderBy != nil || node.Over != nil {
+		return nil, b.Errorf(errcode.InvalidQuery, node, "DISTINCT, ORDER BY, FILTER and OVER apply to aggregates, and %s is not one", name)
+	}
+	if err := f.CheckArity(name, len(node.Args)); err != nil {
+		return nil, b.Locate(node, err)
+	}
+	return f.bind, nil
 }

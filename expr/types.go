@@ -11,47 +11,55 @@ func adaptable(e *Expr) bool {
 	return e.Type == schema.Varchar && (e.Name == literalNode || e.Name == paramNode)
 }
 
-// wider returns the type to which values of both types convert implicitly.
-func wider(a, b schema.Type) (schema.Type, bool) {
+// Wider returns the type to which values of both types convert implicitly.
+func Wider(a, b schema.Type) (schema.Type, bool) {
 	a, b = min(a, b), max(a, b)
 	switch {
 	case a == schema.Null || a == b:
+		return b, b != schema.Interval
+	case a.IsArray() && b.IsArray():
+		element, ok := Wider(a.Element(), b.Element())
+		return element.Array(), ok
+	case a.IsInteger() && b.IsInteger(), a.IsInteger() && b == schema.Timestamp:
 		return b, true
-	case a.IsInteger() && b == schema.Float:
+	case a.IsExact() && b.IsExact():
+		return commonDecimal(a, b, 0), true
+	case a.IsNumeric() && b.IsNumeric():
 		return schema.Double, true
-	case a.IsNumeric() && b.IsNumeric(), a.IsInteger() && b == schema.Timestamp:
-		return b, true
+	case a.IsTime() && b.IsTime(), a == schema.Varchar && b == schema.JSON:
+		return a, true
 	}
 	return schema.Null, false
 }
 
-// coerce converts e to t, if SQL does that without being asked.
-func (b *Binder) coerce(e *Expr, t schema.Type) (*Expr, error) {
-	if common, ok := wider(e.Type, t); !adaptable(e) && (!ok || common != t) {
+// Coerce converts e to t, if SQL does that without being asked.
+func (b *Binder) Coerce(e *Expr, t schema.Type) (*Expr, error) {
+	if common, ok := Wider(e.Type, t); !adaptable(e) && (!ok || common != t && !t.IsDecimal()) {
 		return nil, errcode.TypeMismatch.Errorf("expected a %s, found a %s", t, e.Type)
 	}
-	return b.cast(e, t)
+	return b.Cast(e, t)
 }
 
 // coerceAll converts each of args to t, in place.
 func (b *Binder) coerceAll(args []*Expr, t schema.Type) (err error) {
 	for i, arg := range args {
-		if args[i], err = b.coerce(arg, t); err != nil {
+		if args[i], err = b.Coerce(arg, t); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// unify converts args, in place, to their common type.
-func (b *Binder) unify(args []*Expr) (schema.Type, error) {
+// Unify converts args, in place, to their common type.
+func (b *Binder) Unify(args []*Expr) (schema.Type, error) {
+	b.meetDecimals(args)
 	common, sawText, onlyConstantsWiden := schema.Null, false, true
 	for _, arg := range args {
 		if adaptable(arg) {
 			sawText = true
 			continue
 		}
-		t, ok := wider(common, arg.Type)
+		t, ok := Wider(common, arg.Type)
 		if !ok {
 			return t, errcode.TypeMismatch.Errorf("a %s and a %s do not go together; CAST one of them", common, arg.Type)
 		}
@@ -68,7 +76,7 @@ func (b *Binder) unify(args []*Expr) (schema.Type, error) {
 	}
 	for i, arg := range args {
 		var err error
-		if args[i], err = b.cast(arg, common); err != nil {
+		if args[i], err = b.Cast(arg, common); err != nil {
 			return common, err
 		}
 	}
@@ -90,12 +98,16 @@ func anyOfType(args []*Expr, t schema.Type) bool {
 }
 
 // numeric converts args, in place, to the type that arithmetic on them is done in: BIGINT or DOUBLE.
+// A TIMESTAMP counts as its milliseconds.
 func (b *Binder) numeric(args []*Expr) (schema.Type, error) {
 	t := schema.BigInt
-	for _, arg := range args {
-		if arg.Type.IsFloating() {
+	for i, arg := range args {
+		switch {
+		case arg.Type == schema.Timestamp:
+			args[i] = b.relabel(arg, schema.BigInt)
+		case arg.Type.IsFloating() || arg.Type.IsDecimal():
 			t = schema.Double
-		} else if !arg.Type.IsInteger() && arg.Type != schema.Null {
+		case !arg.Type.IsInteger() && arg.Type != schema.Null:
 			return t, errcode.TypeMismatch.Errorf("expected a number, found a %s", arg.Type)
 		}
 	}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -9,7 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/gamaydb/gamay/calendar"
+	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -65,6 +68,45 @@ func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](values [
 }
 
 func valueReader(values arrow.Array, to schema.Type) cellFunc {
+	_, isMap := values.(*array.Map)
+	switch list, isList := values.(array.ListLike); {
+	case to.IsArray() && isList && !isMap:
+		return listReader(list, to.Element())
+	case to.IsArray():
+		element := valueReader(values, to.Element())
+		return func(row int) (vector.Value, error) {
+			value, err := element(row)
+			return alone(to, value), err
+		}
+	case to == schema.JSON && (isList || values.DataType().ID() == arrow.STRUCT):
+		return func(row int) (vector.Value, error) {
+			document, err := json.Marshal(values.GetOneForMarshal(row))
+			if err != nil {
+				return vector.Value{}, errcode.InvalidValue.Errorf("the value has no form in JSON: %w", err)
+			}
+			return expr.ParseJSON(string(document))
+		}
+	}
+	return scalarReader(values, to)
+}
+
+func listReader(list array.ListLike, to schema.Type) cellFunc {
+	element := cellReader(list.ListValues(), to)
+	var packed []byte
+	return func(row int) (vector.Value, error) {
+		packed = packed[:0]
+		for i, end := list.ValueOffsets(row); i < end; i++ {
+			value, err := element(int(i))
+			if err != nil {
+				return value, err
+			}
+			packed = vector.AppendElement(packed, vector.KindOf(to), value)
+		}
+		return vector.Value{Str: vector.UnsafeString(packed)}, nil
+	}
+}
+
+func scalarReader(values arrow.Array, to schema.Type) cellFunc {
 	switch a := values.(type) {
 	case *array.Int8:
 		return integers(a.Int8Values(), to)
@@ -88,13 +130,18 @@ func valueReader(values arrow.Array, to schema.Type) cellFunc {
 		return func(row int) (vector.Value, error) { return fromFloat(to, schema.Double, a.Value(row)) }
 	case *array.Decimal128:
 		scale := a.DataType().(*arrow.Decimal128Type).Scale
-		return func(row int) (vector.Value, error) { return fromNumber(to, a.Value(row).ToString(scale)) }
+		return func(row int) (vector.Value, error) {
+			digits := decimal.Int{High: a.Value(row).HighBits(), Low: a.Value(row).LowBits()}
+			return fromNumber(to, string(digits.Append(nil, int(scale))))
+		}
 	case *array.Boolean:
 		return func(row int) (vector.Value, error) { return fromBool(to, a.Value(row)) }
 	case array.StringLike:
 		return func(row int) (vector.Value, error) { return fromText(to, a.Value(row)) }
-	case interface{ ValueString(int) string }: // binary, which older writers use for text
-		return func(row int) (vector.Value, error) { return fromText(to, a.ValueString(row)) }
+	case interface{ ValueString(int) string }:
+		return func(row int) (vector.Value, error) { return fromBinary(to, a.ValueString(row)) }
+	case *array.FixedSizeBinary:
+		return func(row int) (vector.Value, error) { return fromBinary(to, vector.UnsafeString(a.Value(row))) }
 	case *array.Date32:
 		return func(row int) (vector.Value, error) { return fromTime(to, int64(a.Value(row))*calendar.Day) }
 	case *array.Timestamp:
@@ -107,7 +154,14 @@ func valueReader(values arrow.Array, to schema.Type) cellFunc {
 		if a.ExtensionType().ExtensionName() == "arrow.uuid" {
 			return func(row int) (vector.Value, error) { return fromText(to, a.ValueStr(row)) }
 		}
-		return valueReader(a.Storage(), to)
+		stored := valueReader(a.Storage(), schema.Varchar)
+		if a.ExtensionType().ExtensionName() != "arrow.json" || to != schema.JSON {
+			return valueReader(a.Storage(), to)
+		}
+		return func(row int) (vector.Value, error) {
+			text, _ := stored(row) // what is not text is not JSON either
+			return expr.ParseJSON(text.Str)
+		}
 	}
 	return func(int) (vector.Value, error) {
 		return vector.Value{}, errcode.InvalidValue.Errorf("the file's type %s does not convert to %s", values.DataType(), to)

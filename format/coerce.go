@@ -32,7 +32,7 @@ const leastEpochSeconds, mostEpochSeconds = 1e8, 1e10
 
 func fromInt(to schema.Type, n int64) (vector.Value, error) {
 	switch {
-	case to == schema.Varchar:
+	case to == schema.Varchar || to == schema.JSON:
 		return vector.Value{Str: strconv.FormatInt(n, 10)}, nil
 	case to == schema.Timestamp && leastEpochSeconds <= n && n < mostEpochSeconds:
 		return vector.Value{}, errcode.InvalidValue.Errorf("%d looks like seconds, and a TIMESTAMP takes epoch milliseconds", n)
@@ -44,10 +44,10 @@ func fromInt(to schema.Type, n int64) (vector.Value, error) {
 
 // fromFloat converts a FLOAT or a DOUBLE.
 func fromFloat(to, from schema.Type, f float64) (vector.Value, error) {
-	switch to {
-	case schema.Varchar:
-		return vector.Value{Str: string(expr.AppendFloat(nil, from, f))}, nil
-	case schema.Timestamp:
+	switch {
+	case to == schema.Varchar || to == schema.JSON || to.IsDecimal():
+		return fromNumber(to, string(expr.AppendFloat(nil, from, f)))
+	case to == schema.Timestamp:
 		whole, err := expr.FromFloat(schema.BigInt, math.Floor(f))
 		if err != nil {
 			return whole, err
@@ -59,7 +59,9 @@ func fromFloat(to, from schema.Type, f float64) (vector.Value, error) {
 
 // fromNumber converts a number written in decimal. A VARCHAR keeps its spelling.
 func fromNumber(to schema.Type, text string) (vector.Value, error) {
-	if to == schema.Timestamp || to == schema.Boolean {
+	if to == schema.JSON {
+		return expr.ParseJSON(text)
+	} else if to.IsTime() || to == schema.Boolean || to == schema.Bytes {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return fromInt(to, n)
 		}
@@ -74,19 +76,41 @@ func fromNumber(to schema.Type, text string) (vector.Value, error) {
 
 func fromText(to schema.Type, text string) (vector.Value, error) {
 	switch {
-	case to != schema.Varchar:
+	case to != schema.Varchar && to != schema.JSON:
 		return expr.ParseValue(to, text, time.UTC)
 	case !utf8.ValidString(text):
 		return vector.Value{}, errcode.InvalidValue.Errorf("%s is not valid UTF-8", errcode.Quote(text))
+	case to == schema.Varchar:
+		return vector.Value{Str: text}, nil
 	}
-	return vector.Value{Str: text}, nil
+	// Producers often send an object or an array as a string. Any other text is a JSON string.
+	if document, err := expr.ParseJSON(text); err == nil && (document.Str[0] == '{' || document.Str[0] == '[') {
+		return document, nil
+	}
+	return vector.Value{Str: string(AppendJSONString(nil, text))}, nil
+}
+
+// fromBinary converts a value that its format marks as bytes. Older writers do that for text.
+func fromBinary(to schema.Type, raw string) (vector.Value, error) {
+	if to == schema.Bytes {
+		return vector.Value{Str: raw}, nil
+	}
+	return fromText(to, raw)
+}
+
+// alone returns the array of just one value, which is what a single value means for an array.
+func alone(to schema.Type, value vector.Value) vector.Value {
+	if value.Null {
+		return value
+	}
+	return vector.Value{Str: vector.UnsafeString(vector.AppendElement(nil, vector.KindOf(to.Element()), value))}
 }
 
 func fromBool(to schema.Type, flag bool) (vector.Value, error) {
 	switch to {
 	case schema.Boolean:
 		return vector.Bool(flag), nil
-	case schema.Varchar:
+	case schema.Varchar, schema.JSON:
 		return vector.Value{Str: strconv.FormatBool(flag)}, nil
 	}
 	return vector.Value{}, errcode.InvalidValue.Errorf("%t is not a %s", flag, to)
@@ -98,8 +122,10 @@ func fromTime(to schema.Type, t int64) (vector.Value, error) {
 	switch {
 	case err != nil || to == schema.Timestamp || to == schema.BigInt:
 		return value, err
-	case to == schema.Varchar:
-		return vector.Value{Str: calendar.Format(t)}, nil
+	case to == schema.Date && t%calendar.Day == 0:
+		return value, nil
+	case to == schema.Varchar || to == schema.JSON:
+		return fromText(to, calendar.Format(t))
 	}
 	return value, errcode.InvalidValue.Errorf("the time %s is not a %s", calendar.Format(t), to)
 }

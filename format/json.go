@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ type JSONDecoder struct {
 	row     []vector.Value
 	present []bool
 	text    []byte // the row's unescaped strings
+	arrays  []byte // and its arrays
 	// Producers repeat their order of fields, so the last record's saves looking up each name.
 	lastFields []field
 	fields     int
@@ -52,7 +54,7 @@ func (d *JSONDecoder) Decode(record []byte, batch vector.Batch) error {
 		return errcode.InvalidValue.Errorf("the record is not a JSON object; it starts with %s", errcode.Quote(vector.UnsafeString(record)))
 	}
 	clear(d.present)
-	d.text, d.fields, d.refusal = d.text[:0], 0, nil
+	d.text, d.arrays, d.fields, d.refusal = d.text[:0], d.arrays[:0], 0, nil
 	if err := d.decoder.ObjBytes(d.field); d.refusal != nil {
 		return d.refusal
 	} else if err != nil {
@@ -95,29 +97,7 @@ func (d *JSONDecoder) field(in *jx.Decoder, name []byte) (err error) {
 	if position == schema.NoColumn {
 		return in.Skip()
 	}
-	to, value := d.table.Columns[position].Type, vector.Value{Null: true}
-	var refusal error
-	switch kind := in.Next(); kind {
-	case jx.String:
-		start := len(d.text)
-		if d.text, err = in.StrAppend(d.text); err == nil {
-			value, refusal = fromText(to, vector.UnsafeString(d.text[start:]))
-		}
-	case jx.Number:
-		var raw jx.Raw
-		if raw, err = in.Raw(); err == nil {
-			value, refusal = fromNumber(to, vector.UnsafeString(bytes.TrimSpace(raw)))
-		}
-	case jx.Bool:
-		var flag bool
-		if flag, err = in.Bool(); err == nil {
-			value, refusal = fromBool(to, flag)
-		}
-	case jx.Array, jx.Object:
-		refusal = errcode.InvalidValue.Errorf("an %s is not a %s", kind, to)
-	default:
-		err = in.Skip()
-	}
+	value, refusal, err := d.value(in, d.table.Columns[position].Type)
 	if d.present[position] {
 		refusal = errcode.InvalidValue.Errorf("the record has this field twice")
 	}
@@ -127,6 +107,47 @@ func (d *JSONDecoder) field(in *jx.Decoder, name []byte) (err error) {
 	}
 	d.row[position], d.present[position] = value, true
 	return err
+}
+
+// value reads one value. refusal says why it does not suit the type, and err that it is not JSON.
+func (d *JSONDecoder) value(in *jx.Decoder, to schema.Type) (value vector.Value, refusal, err error) {
+	switch kind := in.Next(); {
+	case kind == jx.Null || kind == jx.Invalid:
+		return vector.Value{Null: true}, nil, in.Skip()
+	case to.IsArray() && kind == jx.Array:
+		return d.array(in, to.Element())
+	case to.IsArray():
+		value, refusal, err = d.value(in, to.Element())
+		value = alone(to, value)
+	case kind == jx.String:
+		start := len(d.text)
+		if d.text, err = in.StrAppend(d.text); err == nil {
+			value, refusal = fromText(to, vector.UnsafeString(d.text[start:]))
+		}
+	case kind == jx.Number || to == schema.JSON:
+		var raw jx.Raw
+		if raw, err = in.Raw(); err == nil {
+			value, refusal = fromNumber(to, vector.UnsafeString(bytes.TrimSpace(raw)))
+		}
+	case kind == jx.Bool:
+		var flag bool
+		if flag, err = in.Bool(); err == nil {
+			value, refusal = fromBool(to, flag)
+		}
+	default:
+		refusal = errcode.InvalidValue.Errorf("an %s is not a %s; a JSON column can hold it", kind, to)
+	}
+	return value, refusal, err
+}
+
+func (d *JSONDecoder) array(in *jx.Decoder, element schema.Type) (_ vector.Value, refusal, err error) {
+	start := len(d.arrays)
+	err = in.Arr(func(in *jx.Decoder) error {
+		value, why, err := d.value(in, element)
+		d.arrays, refusal = vector.AppendElement(d.arrays, vector.KindOf(element), value), why
+		return cmp.Or(refusal, err)
+	})
+	return vector.Value{Str: vector.UnsafeString(d.arrays[start:])}, refusal, err
 }
 
 // Text reads a text file as UTF-8, which it is unless a byte-order mark says UTF-16.

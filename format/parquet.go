@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
@@ -70,14 +71,14 @@ func openParquet(ctx context.Context, in parquet.ReaderAtSeeker, t *schema.Table
 		return nil, err
 	}
 	var leaves []int
-	taken, stored := map[int]bool{}, reader.MetaData().Schema
+	taken, stored := map[int]parquetschema.Node{}, reader.MetaData().Schema
 	for leaf := range stored.NumColumns() {
 		name := stored.ColumnRoot(leaf).Name()
 		if position := t.Position(name); position != schema.NoColumn {
-			if taken[position] {
-				return nil, errcode.InvalidValue.Errorf("column %q is nested in the file, or is there twice", name)
+			if root := taken[position]; root != nil && root != stored.ColumnRoot(leaf) {
+				return nil, errcode.InvalidValue.Errorf("column %q is in the file twice", name)
 			}
-			leaves, taken[position] = append(leaves, leaf), true
+			leaves, taken[position] = append(leaves, leaf), stored.ColumnRoot(leaf)
 		}
 	}
 	if len(leaves) == 0 {

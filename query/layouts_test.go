@@ -135,8 +135,14 @@ func TestExplainShowsTheAccessPath(t *testing.T) {
 		{"t1", "SELECT shop, COUNT(*), AVG(price) FROM orders WHERE " + unaligned + " GROUP BY shop", mostlyTree},
 		{"t1", "SELECT APPROX_PERCENTILE(price, 0.95) FROM orders WHERE " + unaligned, mostlyTree},
 		{"t1", "SELECT note, COUNT(*) FROM orders GROUP BY note", "note is not among its dimensions"},
-		{"t1", "SELECT SUM(id) FROM orders WHERE code = 501", `inverted index: 1 look-ups.*scan: \d{1,3} rows`},
-		{"", "SELECT id FROM orders WHERE note = 'n5x'", `scan: 0 rows`},
+		{"t1", "SELECT SUM(id) FROM orders WHERE code = 501", `inverted index: code.*scan: \d{1,3} rows`},
+		{"", "SELECT id FROM orders WHERE note = 'n5x'", `bloom filter: note.*scan: 0 rows`},
+		{"", "ANALYZE SELECT SUM(price) FROM orders WHERE id < 100",
+			`result: 1 rows . time: scatter .*, merge .*1 read, 0 skipped . +blocks skipped: [1-9].*star-tree not used: id is not.*min/max: id.*bytes read: [1-9]`},
+		{"t1", "SELECT id FROM orders WHERE CAST(ts AS DATE) = '2026-10-25'", "window: 2026-10-25T00:00:00.000Z to 2026-10-25T23:59:59.999Z"},
+		{"t1", "SELECT id FROM orders WHERE DATE_TRUNC('hour', ts, 'Asia/Kathmandu') > '2026-10-25 01:00'", "window: 2026-10-25T01:15:00.000Z to 9999"},
+		{"t1", "SELECT id FROM orders WHERE ts > (SELECT MAX(ts) FROM orders) - INTERVAL 1 MINUTE", `stage 2.*scan: \d\d rows`},
+		{"t1", "SELECT HOUR(ts), COUNT(*) FROM orders WHERE " + unaligned + " GROUP BY 1", mostlyTree},
 	} {
 		who := bed.Client
 		if c.tenant != "" {

@@ -28,8 +28,7 @@ const (
 )
 
 const (
-	maxRequestBytes = 32 << 20
-	maxReplyBytes   = exec.AdminMemory
+	maxMessageBytes = exec.AdminMemory
 	maxConnections  = 1024
 	// controlTimeout bounds a call whose context has no deadline.
 	controlTimeout = 10 * time.Minute
@@ -47,8 +46,17 @@ func credential(secret, clusterID string) []byte {
 // NewHTTPServer returns the transport through which brokers reach server. It also answers GET /health.
 func NewHTTPServer(server Server, secret, clusterID string) *fasthttp.Server {
 	expected := credential(secret, clusterID)
+	trusted := func(header *fasthttp.RequestHeader) bool {
+		return hmac.Equal(header.Peek(fasthttp.HeaderAuthorization), expected)
+	}
 	return &fasthttp.Server{
-		MaxRequestBodySize: maxRequestBytes, NoDefaultServerHeader: true, NoDefaultDate: true, CloseOnShutdown: true,
+		HeaderReceived: func(header *fasthttp.RequestHeader) (config fasthttp.RequestConfig) {
+			if trusted(header) { // a request carries the rows that are joined
+				config.MaxRequestBodySize = maxMessageBytes
+			}
+			return config
+		},
+		NoDefaultServerHeader: true, NoDefaultDate: true, CloseOnShutdown: true,
 		ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		Handler: func(ctx *fasthttp.RequestCtx) {
 			if string(ctx.Path()) == "/health" {
@@ -56,7 +64,7 @@ func NewHTTPServer(server Server, secret, clusterID string) *fasthttp.Server {
 				return
 			}
 			err := errcode.Unavailable.Errorf("the broker and the server differ in GAMAY_CLUSTER_SECRET or in their etcd")
-			if hmac.Equal(ctx.Request.Header.Peek(fasthttp.HeaderAuthorization), expected) {
+			if trusted(&ctx.Request.Header) {
 				err = serve(ctx, server)
 			}
 			if err != nil {
@@ -114,7 +122,7 @@ type client struct {
 // Dial returns the server at address. It connects when first called.
 func Dial(address, secret, clusterID string) Server {
 	return &client{credential: credential(secret, clusterID), host: &fasthttp.HostClient{
-		Addr: address, MaxConns: maxConnections, MaxConnWaitTimeout: time.Second, MaxResponseBodySize: maxReplyBytes,
+		Addr: address, MaxConns: maxConnections, MaxConnWaitTimeout: time.Second, MaxResponseBodySize: maxMessageBytes,
 		NoDefaultUserAgentHeader: true, DisablePathNormalizing: true, DialDualStack: true,
 		// Every call may be repeated, and a restarted server leaves dead connections in the pool.
 		RetryIfErr: func(_ *fasthttp.Request, _ int, err error) (resetTimeout, retry bool) {

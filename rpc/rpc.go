@@ -45,6 +45,11 @@ type Request struct {
 	SQL    string
 	Params sql.Params
 	Call   exec.Call // but for its Literals, which follow from the text
+	// Stage is the one to run. Needs lists the Inputs of Call that it reads.
+	Stage int
+	Needs []int
+	// Statement tells this run of the statement from all others, if it scans a table more than once.
+	Statement uint64
 
 	Shards []Shard
 	// ExactEpoch refuses a newer epoch too, because the answer is merged with others.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/calendar"
+	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/tenancy"
@@ -16,10 +17,13 @@ func appendRequest(dst []byte, r *Request) []byte {
 	for name, literal := range r.Params {
 		dst = binary.AppendUvarint(vector.AppendString(dst, name), uint64(literal.Type))
 		dst = vector.AppendValue(vector.AppendFlag(dst, literal.Value.Null), vector.KindOf(literal.Type), literal.Value)
+		if literal.Type == schema.Double {
+			dst = vector.AppendString(dst, literal.Value.Str)
+		}
 	}
 	dst = vector.AppendString(r.Call.Scope.AppendWire(dst), r.Call.Zone.String())
 	// The deadline travels as a duration, so the clocks need not agree.
-	for _, n := range [...]int64{r.Call.Now, int64(time.Until(r.Call.Deadline)), int64(r.MaxStaleness)} {
+	for _, n := range [...]int64{r.Call.Now, int64(time.Until(r.Call.Deadline)), int64(r.MaxStaleness), int64(r.Statement), int64(r.Stage)} {
 		dst = binary.AppendVarint(dst, n)
 	}
 	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest} {
@@ -29,7 +33,32 @@ func appendRequest(dst []byte, r *Request) []byte {
 	for _, s := range r.Shards {
 		dst = binary.AppendVarint(binary.AppendVarint(vector.AppendString(dst, s.TableID), int64(s.Number)), s.Epoch)
 	}
+	dst = binary.AppendUvarint(dst, uint64(len(r.Needs)))
+	for _, stage := range r.Needs {
+		rows := r.Call.Inputs[stage]
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(stage)), uint64(len(rows)))
+		for i := range rows {
+			dst = vector.AppendVector(append(dst, byte(rows[i].Kind)), &rows[i])
+		}
+	}
 	return dst
+}
+
+func decodeInputs(d *vector.Decoder, r *Request) {
+	for range d.Count() {
+		stage, columns := d.Uint(), d.Count()
+		if stage >= plan.MostStages {
+			d.Fail()
+			return
+		}
+		rows := make(vector.Batch, columns)
+		for i := range rows {
+			rows[i].Kind = vector.Kind(min(d.Uint(), uint64(vector.String)))
+			d.Vector(&rows[i])
+		}
+		r.Needs, r.Call.Inputs = append(r.Needs, int(stage)), vector.Extended(r.Call.Inputs, int(stage)+1)
+		r.Call.Inputs[stage] = rows
+	}
 }
 
 // decodeRequest returns a request whose strings alias data.
@@ -38,11 +67,14 @@ func decodeRequest(data []byte) (*Request, error) {
 	r := &Request{SQL: d.Str()}
 	for range d.Count() {
 		name, typ, null := d.Str(), d.Uint(), d.Flag()
-		if typ > uint64(schema.Timestamp) {
+		if typ > uint64(schema.Timestamp) && typ != uint64(sql.HugeInteger) {
 			d.Fail()
 			break
 		}
 		literal := sql.Literal{Type: schema.Type(typ), Value: d.Value(vector.KindOf(schema.Type(typ)))}
+		if literal.Type == schema.Double {
+			literal.Value.Str = d.Str()
+		}
 		if literal.Value.Null = null; r.Params == nil {
 			r.Params = sql.Params{}
 		}
@@ -51,11 +83,12 @@ func decodeRequest(data []byte) (*Request, error) {
 	r.Call.Scope = tenancy.DecodeScope(&d)
 	zone := d.Str()
 	r.Call.Now, r.Call.Deadline, r.MaxStaleness = d.Int(), time.Now().Add(time.Duration(d.Int())), time.Duration(d.Int())
+	r.Statement, r.Stage = uint64(d.Int()), int(d.Int())
 	r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest = d.Flag(), d.Flag(), d.Flag(), d.Flag()
 	for range d.Count() {
 		r.Shards = append(r.Shards, Shard{d.Str(), int(d.Int()), d.Int()})
 	}
-	if d.Err() != nil {
+	if decodeInputs(&d, r); d.Err() != nil {
 		return nil, d.Err()
 	}
 	var err error

@@ -14,7 +14,8 @@ import (
 
 var sample = Request{
 	SQL: "SELECT :a", Params: sql.Params{"a": {Type: schema.Varchar, Value: vector.Value{Str: "x"}}, "b": {Value: vector.Value{Null: true}}},
-	Call:   exec.Call{Scope: tenancy.Tenant("t1", []string{}), Now: 7, Zone: time.UTC, PlainScan: true},
+	Call: exec.Call{Scope: tenancy.Tenant("t1", []string{}), Now: 7, Zone: time.UTC, PlainScan: true,
+		Inputs: []vector.Batch{nil, {{Ints: []int64{5}}}}}, Needs: []int{1}, Stage: 2,
 	Shards: []Shard{{TableID: "id", Number: 2, Epoch: 9}}, Finish: true, MaxStaleness: NoStalenessLimit,
 }
 
@@ -23,7 +24,12 @@ func checkRoundTrip(t *testing.T, want Request) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got.Call.Deadline = want.Call.Deadline
+	for _, stage := range want.Needs {
+		if got.Call.Inputs[stage].Len() != want.Call.Inputs[stage].Len() {
+			t.Fatalf("input %d is %v, want %v", stage, got.Call.Inputs[stage], want.Call.Inputs[stage])
+		}
+	}
+	got.Call.Deadline, got.Call.Inputs = want.Call.Deadline, want.Call.Inputs
 	if !reflect.DeepEqual(got.Call, want.Call) || !reflect.DeepEqual(got.Shards, want.Shards) || got.SQL != want.SQL || len(got.Params) != len(want.Params) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}

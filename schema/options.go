@@ -123,6 +123,8 @@ func (t *Table) checkOptions() error {
 		return errors.New("kafka_topic and kafka_brokers go together")
 	case t.KafkaTopic == "" && t.HasOption("kafka_start"):
 		return errors.New("kafka_start needs a kafka_topic")
+	case slices.ContainsFunc(slices.Concat(t.Bloom, t.SortKey), func(c int) bool { return t.Columns[c].Type.IsArray() }):
+		return errors.New("an array cannot have a bloom_filter or be part of the sort_key")
 	case len(t.TreeDimensions) > MaxDimensions:
 		return fmt.Errorf("%d star_tree_dimensions, and the limit is %d", len(t.TreeDimensions), MaxDimensions)
 	}
@@ -132,7 +134,7 @@ func (t *Table) checkOptions() error {
 func (t *Table) column(name string) (int, error) {
 	i := t.Position(name)
 	if i == NoColumn {
-		return i, fmt.Errorf("there is no column %s", errcode.Quote(name))
+		return i, fmt.Errorf("there is no column %s%s", errcode.Quote(name), errcode.Suggest(name, Names(t.Columns)))
 	}
 	return i, nil
 }
@@ -155,7 +157,7 @@ func (t *Table) columnList(names string) ([]int, error) {
 func (t *Table) indexable(names string) ([]int, error) {
 	list, err := t.columnList(names)
 	for _, i := range list {
-		if c := t.Columns[i]; c.Type.IsFloating() {
+		if c := t.Columns[i]; c.Type.Element().IsFloating() || c.Type.Element() == JSON {
 			return nil, fmt.Errorf("column %q is %s, which cannot be indexed by value", c.Name, c.Type)
 		}
 	}

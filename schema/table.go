@@ -28,6 +28,15 @@ type Column struct {
 	NotNull bool   `json:"not_null,omitempty"`
 }
 
+// Names returns the name of each column.
+func Names(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i := range columns {
+		names[i] = columns[i].Name
+	}
+	return names
+}
+
 // Definition is a table as its owner declared it, and the form in which it is stored.
 type Definition struct {
 	// ID tells apart tables that had the same name. It is never reused.
@@ -98,7 +107,9 @@ func SystemTable(name, columns string) *Table {
 	def := Definition{ID: "system." + name, Name: "system." + name}
 	for column := range strings.SplitSeq(columns, ", ") {
 		name, typeName, _ := strings.Cut(column, " ")
-		def.Columns = append(def.Columns, Column{ID: len(def.Columns) + 1, Name: name, Type: typesByName[typeName]})
+		c := Column{ID: len(def.Columns) + 1, Name: name}
+		_ = c.Type.UnmarshalText([]byte(typeName)) // an error leaves it Null
+		def.Columns = append(def.Columns, c)
 	}
 	t, err := NewTable(def)
 	if err != nil || slices.ContainsFunc(def.Columns, func(c Column) bool { return c.Type == Null }) {

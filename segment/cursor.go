@@ -13,6 +13,10 @@ import (
 // Cursor reads the rows of a sealed segment that an Access allows, and is a vector.Source for
 // them. It is used under pagefile.Guard, while the segment's Set is held.
 type Cursor struct {
+	// BytesRead grows by about the stored size of what Read reads, if CountBytes is set.
+	BytesRead  int64
+	CountBytes bool
+
 	segment     *Sealed
 	firstTenant int
 	starts      []uint32 // of the allowed tenants, and their end
@@ -92,7 +96,9 @@ func (c *Cursor) Read(position int, rows vector.Rows, dst *vector.Vector) error 
 		return fmt.Errorf("a read of segment %s strayed outside its scope", c.segment.file.Name)
 	}
 	if r := c.segment.column(position); r != nil {
-		r.Read(rows, dst)
+		if r.Read(rows, dst); c.CountBytes && rows.Len() > 0 {
+			c.BytesRead += int64(r.BytesFor(rows))
+		}
 	} else {
 		dst.Repeat(vector.KindOf(c.segment.table.Columns[position].Type), vector.Value{Null: true}, rows.Len())
 	}

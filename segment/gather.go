@@ -61,7 +61,8 @@ func (g *gatherer) column(position int) *vector.Vector {
 		}
 		at += copy(g.words[at:], c.column(position))
 	}
-	mustCode := position == t.Tenant || slices.Contains(t.Inverted, position) || slices.Contains(t.TreeDimensions, position)
+	mustCode := position == t.Tenant || slices.Contains(t.TreeDimensions, position) ||
+		slices.Contains(t.Inverted, position) && !t.Columns[position].Type.IsArray()
 	mostCodes := m.rows + 1
 	if m.dicts[position].Len() == 0 {
 		v := wordVector(t.Columns[position].Type, g.words, nulls)
@@ -71,7 +72,7 @@ func (g *gatherer) column(position int) *vector.Vector {
 		if v.Kind == vector.Float || position == t.Time {
 			return v
 		}
-		return g.coded(v, mostCodes)
+		return coded(v, mostCodes)
 	}
 
 	dict, v := &m.dicts[position], &g.values
@@ -91,11 +92,11 @@ func (g *gatherer) column(position int) *vector.Vector {
 	if !mustCode && m.texts[position].rowsWhenFull < nearlyUnique {
 		return v
 	}
-	return g.coded(v, mostCodes)
+	return coded(v, mostCodes)
 }
 
 // coded returns the flat v with a sorted dictionary, unless that would need more than mostCodes.
-func (g *gatherer) coded(v *vector.Vector, mostCodes int) *vector.Vector {
+func coded(v *vector.Vector, mostCodes int) *vector.Vector {
 	var values vector.Interner
 	var batch vector.Vector
 	values.Reset(v.Kind)

@@ -1,7 +1,6 @@
 package segment
 
 import (
-	"math"
 	"slices"
 
 	"github.com/gamaydb/gamay/column"
@@ -10,29 +9,13 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// Match is a condition that indexes can answer: a column compared with constants.
+// Match is a condition that indexes can answer: a column, or any element of an array, compared with constants.
 type Match struct {
-	Column int
+	Column     int
+	OfElements bool
 	// Op is "=", which holds for any of the Values, or "<", "<=", ">" or ">=" with one.
 	Op     string
 	Values []vector.Value // none is NULL
-}
-
-// KeySpan returns the integers that stand in relation op to key.
-func KeySpan(op string, key int64) vector.Span {
-	switch {
-	case op == "<" && key > math.MinInt64:
-		return vector.Span{Min: math.MinInt64, Max: key - 1}
-	case op == ">" && key < math.MaxInt64:
-		return vector.Span{Min: key + 1, Max: math.MaxInt64}
-	case op == "<=":
-		return vector.Span{Min: math.MinInt64, Max: key}
-	case op == ">=":
-		return vector.Span{Min: key, Max: math.MaxInt64}
-	case op == "=":
-		return vector.Span{Min: key, Max: key}
-	}
-	return vector.Nothing
 }
 
 const (
@@ -67,8 +50,13 @@ func (c *Cursor) prepare(matches []Match) {
 		switch {
 		case p.reader == nil:
 			continue
+		case m.OfElements && p.stored.Elements == nil:
+			p.keys = vector.Everything
+		case m.OfElements:
+			elements := column.Open(c.segment.file, *p.stored.Elements).Dict
+			p.findCodes(m, elements)
 		case p.reader.Dict != nil:
-			p.findCodes(m)
+			p.findCodes(m, p.reader.Dict)
 		default:
 			p.findKeys(m)
 		}
@@ -83,10 +71,8 @@ func (c *Cursor) prepare(matches []Match) {
 func (p *probe) findKeys(m *Match) {
 	for _, value := range m.Values {
 		span := vector.Everything
-		if kind := p.stored.Values.Kind; kind == vector.Int {
-			span = KeySpan(m.Op, value.Int)
-		} else if kind == vector.Float {
-			span = KeySpan(m.Op, vector.FloatKey(value.Float))
+		if kind := p.stored.Values.Kind; kind != vector.String {
+			span = vector.KeySpan(m.Op, value.Key(kind))
 		}
 		if !span.IsEmpty() {
 			p.keys = p.keys.With(span.Min).With(span.Max)
@@ -94,8 +80,7 @@ func (p *probe) findKeys(m *Match) {
 	}
 }
 
-func (p *probe) findCodes(m *Match) {
-	dict := p.reader.Dict
+func (p *probe) findCodes(m *Match, dict *vector.Dictionary) {
 	for _, value := range m.Values {
 		code, found := dict.Search(value)
 		switch {
@@ -103,14 +88,14 @@ func (p *probe) findCodes(m *Match) {
 			p.keys, p.codes = p.keys.With(int64(code)), append(p.codes, code)
 		case m.Op == "=":
 		case found:
-			p.keys = KeySpan(m.Op, int64(code))
+			p.keys = vector.KeySpan(m.Op, int64(code))
 		case m.Op[0] == '<':
-			p.keys = KeySpan("<", int64(code))
+			p.keys = vector.KeySpan("<", int64(code))
 		default:
-			p.keys = KeySpan(">=", int64(code))
+			p.keys = vector.KeySpan(">=", int64(code))
 		}
 	}
-	p.keys = p.keys.Intersect(p.reader.Keys())
+	p.keys = p.keys.Intersect(vector.Span{Min: 1, Max: int64(dict.Len() - 1)})
 	if m.Op == "=" {
 		slices.Sort(p.codes)
 		p.codes, p.listed = slices.Compact(p.codes), len(m.Values) <= mostProbedValues
@@ -121,14 +106,23 @@ func (p *probe) findCodes(m *Match) {
 	}
 }
 
-// MayMatch reports whether the block of the given row may have a row that satisfies all matches,
-// going by its least and greatest values and by Bloom filters.
-func (c *Cursor) MayMatch(matches []Match, row int) bool {
+// Skip is the reason for which a block cannot have a row that satisfies a Match.
+type Skip uint8
+
+// The reasons.
+const (
+	NoSkip Skip = iota
+	ByRange
+	ByBloom
+)
+
+// Rule returns the position of a match that the block of the given row cannot satisfy, and why.
+func (c *Cursor) Rule(matches []Match, row int) (int, Skip) {
 	c.prepare(matches)
 	for i := range c.probes {
 		p := &c.probes[i]
-		if p.keys.IsEmpty() || !p.keys.Overlaps(p.reader.BlockKeys(row)) {
-			return false
+		if p.keys.IsEmpty() || !matches[i].OfElements && !p.keys.Overlaps(p.reader.BlockKeys(row)) {
+			return i, ByRange
 		}
 		if len(p.hashes) == 0 {
 			continue
@@ -140,28 +134,28 @@ func (c *Cursor) MayMatch(matches []Match, row int) bool {
 			})
 		}
 		if !p.zoneHits {
-			return false
+			return i, ByBloom
 		}
 	}
-	return true
+	return 0, NoSkip
 }
 
 // LookUp lists, in buf, the rows in [from, to) that satisfy the most selective of the matches that
-// has an inverted index. It returns false if there is none, or if a scan would be faster.
+// has an inverted index. It returns the position of that match, or -1 if there is none or if a scan would be faster.
 // For equalities the outcome depends on no row outside the range; for other matches, which are
 // considered only if ranges is set, it also depends on how many values the whole segment has.
-func (c *Cursor) LookUp(matches []Match, ranges bool, from, to int, buf []uint32) ([]uint32, bool) {
+func (c *Cursor) LookUp(matches []Match, ranges bool, from, to int, buf []uint32) ([]uint32, int) {
 	c.prepare(matches)
-	best, found := inverted.Postings{Count: (to - from) / invertedShrink}, false
+	best, found := inverted.Postings{Count: (to - from) / invertedShrink}, -1
 	for i := range c.probes {
 		if p := &c.probes[i]; p.listed && p.stored.Inverted != nil && (ranges || matches[i].Op == "=") {
 			if postings := p.stored.Inverted.Find(c.segment.file, p.codes, from, to); postings.Count <= best.Count {
-				best, found = postings, true
+				best, found = postings, i
 			}
 		}
 	}
-	if !found {
-		return buf, false
+	if found < 0 {
+		return buf, found
 	}
-	return best.Rows(buf), true
+	return best.Rows(buf), found
 }

@@ -37,7 +37,9 @@ type storedColumn struct {
 	ID       int            `json:"id"`
 	Values   column.Meta    `json:"values"`
 	Inverted *inverted.Meta `json:"inverted,omitempty"`
-	Bloom    *bloom.Meta    `json:"bloom,omitempty"`
+	// Elements has no rows, only the dictionary to which the inverted index of an array refers.
+	Elements *column.Meta `json:"elements,omitempty"`
+	Bloom    *bloom.Meta  `json:"bloom,omitempty"`
 }
 
 // Family is what the segments of one table share on a server.

@@ -72,14 +72,20 @@ func writeColumn(w *pagefile.Writer, t *schema.Table, position int, v *vector.Ve
 	if slices.Contains(t.Bloom, position) {
 		c.Bloom = new(bloom.Write(w, v))
 	}
-	if slices.Contains(t.Inverted, position) {
-		index, err := inverted.Write(w, v)
-		if err != nil {
-			return c, err
-		}
-		c.Inverted = &index
+	if !slices.Contains(t.Inverted, position) {
+		return c, nil
 	}
-	return c, nil
+	var owners []uint32
+	if typ := t.Columns[position].Type; typ.IsArray() {
+		var elements vector.Vector
+		v.Flatten()
+		owners = elements.Unnest(v, vector.KindOf(typ.Element()), false, []uint32{})
+		v = coded(&elements, len(owners)+1)
+		c.Elements = new(column.Write(w, &vector.Vector{Kind: v.Kind, Dict: v.Dict}, column.Options{}))
+	}
+	index, err := inverted.Write(w, v, owners)
+	c.Inverted = &index
+	return c, err
 }
 
 // orders returns the gathered rows in order of tenant and time, and in the order of storage.

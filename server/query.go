@@ -72,12 +72,15 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 	}
 	shape := shapes.Get().(*sql.Shape)
 	defer shapes.Put(shape)
-	p, err := s.plans.Plan(request.SQL, request.Params, shape, s, request.Call.Scope)
+	statement, err := s.plans.Plan(request.SQL, request.Params, shape, s, request.Call.Scope)
 	if err != nil {
 		return err
 	}
+	if request.Stage >= len(statement.Stages) || statement.Stages[request.Stage].Table == nil {
+		return errNotHere // a table has changed
+	}
 	request.Call.Literals = shape.Literals
-	run, err := exec.Start(p, request.Call)
+	run, err := exec.Start(statement.Stages[request.Stage], request.Call)
 	if err != nil {
 		return err
 	}
@@ -91,7 +94,8 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 
 // Scan implements rpc.Scanner.
 func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) error {
-	table, arrived := run.Plan().Table, time.Now()
+	p, arrived := run.Plan(), time.Now()
+	table := p.Table
 	stream := realtime.StreamOf(table)
 	for _, ref := range request.Shards {
 		if stream == catalog.Rows && ref.TableID != table.ID {
@@ -101,12 +105,19 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		if err != nil {
 			return err
 		}
-		v, err := sh.pin(request, ref.Epoch, stream, arrived)
+		var v *view
+		key := pinKey{request.Statement, sh, stream}
+		if p.EarlierScan {
+			v, err = s.pins.take(key)
+		} else {
+			v, err = sh.pin(request, ref.Epoch, stream, arrived)
+		}
 		if err != nil {
 			return err
 		}
-		err = run.Scan(v.snapshots[stream])
-		if v.snapshots[stream].Sealed.Release(); err != nil {
+		if err = run.Scan(v.snapshots[stream]); err == nil && p.LaterScan {
+			s.pins.keep(key, v, request.Call.Deadline)
+		} else if v.snapshots[stream].Sealed.Release(); err != nil {
 			return err
 		}
 		reply.Include(sh.freshAsOf(v, arrived).UnixMilli(), v.hasGaps)

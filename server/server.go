@@ -46,6 +46,7 @@ type Server struct {
 	systemFamilies [catalog.Streams]*segment.Family
 
 	roster atomic.Pointer[roster]
+	pins   pins
 }
 
 type shardKey struct {
@@ -62,7 +63,7 @@ type roster struct {
 // New returns a server that has no shards until Run.
 func New(config Config) (*Server, error) {
 	s := &Server{Config: config, budget: realtime.NewBudget(config.MutableBytes), plans: plan.NewCache(),
-		startedAt: config.Storage.Catalog.State().Revision}
+		pins: pins{kept: map[pinKey]pin{}}, startedAt: config.Storage.Catalog.State().Revision}
 	for _, stream := range []catalog.Stream{catalog.Rejects, catalog.Gaps} {
 		s.systemFamilies[stream] = segment.NewFamily(realtime.StreamTable(nil, stream))
 	}
@@ -130,3 +131,6 @@ func (s *Server) Table(name string) *schema.Table {
 	}
 	return schema.Find(name, realtime.RejectsTable, realtime.GapsTable)
 }
+
+// All implements plan.Tables. The broker has planned the query before, and suggested any name.
+func (s *Server) All() []*schema.Table { return nil }

@@ -8,6 +8,7 @@ package sql
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,7 +26,8 @@ const (
 	MaxChain = 1000
 )
 
-// Literal is a constant from the text or from a parameter.
+// Literal is a constant from the text or from a parameter. A DOUBLE that was written without an
+// exponent also has its digits in Value.Str, so that it can be read as a DECIMAL.
 type Literal struct {
 	Type  schema.Type
 	Value vector.Value
@@ -51,10 +53,12 @@ const (
 	Name                     // Name, Qualifier
 	Star                     // Qualifier
 	Operator                 // Name, Args
-	Call                     // Name, Args, Distinct, Filter
-	Cast                     // Args[0], Type
+	Call                     // Name, Args, Distinct, OrderBy, Filter, Over
+	Cast                     // Args[0], Type, and Name "cast" or "try_cast"
 	Interval                 // Args[0], and Name if a unit follows
 	Case                     // Args: condition and result pairs, then the ELSE result
+	Subquery                 // Query; also as the second argument of the Operator "in"
+	Exists                   // Query
 )
 
 // Keyword is the Index of a Constant such as TRUE, which is part of a statement's shape.
@@ -71,26 +75,79 @@ type Expr struct {
 	Index     int
 	Type      schema.Type
 	Distinct  bool
+	OrderBy   []Order
 	Filter    *Expr
+	Over      *Window
+	Query     *Query
 
 	height int
+}
+
+// Contains reports whether test holds for e or for a node below it, subqueries aside.
+func (e *Expr) Contains(test func(*Expr) bool) bool {
+	seen := map[*Expr]bool{} // CASE x WHEN … shares x
+	var visit func(*Expr) bool
+	visit = func(e *Expr) bool {
+		if seen[e] {
+			return false
+		}
+		seen[e] = true
+		return test(e) || slices.ContainsFunc(e.Args, visit)
+	}
+	return visit(e)
+}
+
+// Window is an OVER clause, or an entry of WINDOW.
+type Window struct {
+	Base        string // the entry that this one adds to
+	PartitionBy []*Expr
+	OrderBy     []Order
+	Frame       *Frame
+}
+
+// Frame is ROWS or RANGE with its bounds.
+type Frame struct {
+	Rows       bool
+	Start, End Bound
+}
+
+// Bound is the current row if Direction is 0. Otherwise it lies Offset before (-1) or after (1)
+// that row, or is unbounded if Offset is nil.
+type Bound struct {
+	Direction int
+	Offset    *Expr
 }
 
 // Statement is one of the pointer types below.
 type Statement interface{ statement() }
 
-// Select is a query, perhaps under EXPLAIN.
-type Select struct {
+// Query is a Select or a union of Branches, with what may stand around either.
+type Query struct {
 	Explain, Analyze bool
 
-	Distinct      bool
-	Items         []Item
-	From          *TableRef
-	Where         *Expr
-	GroupBy       []*Expr
-	Having        *Expr
+	Pos      int
+	With     []*TableRef // each has Alias, Query and perhaps Columns
+	Select   *Select
+	Branches []*Query
+	Distinct bool // of the branches' rows
+
 	OrderBy       []Order
 	Limit, Offset *Expr
+
+	enclosed bool
+}
+
+// Select is the clauses from SELECT up to ORDER BY.
+type Select struct {
+	Distinct   bool
+	Items      []Item
+	From       []*TableRef
+	Where      *Expr
+	GroupBy    []*Expr
+	GroupByAll bool
+	Having     *Expr
+	Windows    map[string]*Window // by name in lower case
+	Qualify    *Expr
 }
 
 // Item is an entry of a select list.
@@ -99,10 +156,18 @@ type Item struct {
 	Alias string
 }
 
-// TableRef names the table of a FROM clause.
+// TableRef is an entry of FROM: a Name, a Query or a Call, and how it joins those before it.
 type TableRef struct {
-	Pos         int
-	Name, Alias string
+	Pos     int
+	Name    string
+	Query   *Query
+	Call    *Expr
+	Alias   string
+	Columns []string // new names for the first columns
+
+	Left  bool
+	On    *Expr
+	Using []string
 }
 
 // Order is an entry of ORDER BY.
@@ -135,7 +200,7 @@ type ShowCreateTable struct{ Name string }
 // Describe is DESCRIBE.
 type Describe struct{ Name string }
 
-func (*Select) statement()          {}
+func (*Query) statement()           {}
 func (*CreateTable) statement()     {}
 func (*DropTable) statement()       {}
 func (*SealTable) statement()       {}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
@@ -93,8 +94,10 @@ func (l *lexer) next() (token, error) {
 		kind = paramToken
 		l.pos++
 		l.scanWord()
+	case c == '-' && following == '>':
+		l.pos += 2 + vector.Bit(l.at(start+2) == '>')
 	case following == '=' && (c == '<' || c == '>' || c == '!' || c == '='),
-		c == '<' && following == '>', c == following && (c == '|' || c == ':'):
+		c == '<' && following == '>', c == following && (c == '|' || c == ':' || c == '/'):
 		l.pos += 2
 	default:
 		l.pos++
@@ -203,12 +206,23 @@ func (l *lexer) literal(t token, params Params) (Literal, error) {
 	return value, nil
 }
 
-// ParseNumber reads a BIGINT, or a DOUBLE if text has a point or an exponent.
+// HugeInteger is the type of a whole number that does not fit a BIGINT.
+var HugeInteger = schema.Decimal(schema.MaxPrecision, 0)
+
+// ParseNumber reads a BIGINT or a HugeInteger, or a DOUBLE if text has a point or an exponent.
 func ParseNumber(text string) (Literal, bool) {
-	if !strings.ContainsAny(text, ".eE") {
-		n, err := strconv.ParseInt(text, 10, 64)
-		return Literal{schema.BigInt, vector.Value{Int: n}}, err == nil
+	if strings.ContainsAny(text, ".eE") {
+		f, err := strconv.ParseFloat(text, 64)
+		if strings.ContainsAny(text, "eE") {
+			text = ""
+		}
+		return Literal{schema.Double, vector.Value{Float: f, Str: text}}, err == nil && !math.IsInf(f, 0)
 	}
-	f, err := strconv.ParseFloat(text, 64)
-	return Literal{schema.Double, vector.Value{Float: f}}, err == nil && !math.IsInf(f, 0)
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return Literal{schema.BigInt, vector.Value{Int: n}}, true
+	}
+	digits, _, err := decimal.Parse(text, 0)
+	stored := make([]byte, decimal.Len)
+	digits.Put(stored)
+	return Literal{HugeInteger, vector.Value{Str: string(stored)}}, err == nil
 }

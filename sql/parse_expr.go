@@ -26,6 +26,7 @@ const (
 var binaryLevels = map[string]int{
 	"=": compareLevel, "<>": compareLevel, "<": compareLevel, "<=": compareLevel, ">": compareLevel, ">=": compareLevel,
 	"||": concatLevel, "+": addLevel, "-": addLevel, "*": multiplyLevel, "/": multiplyLevel, "%": multiplyLevel,
+	"//": multiplyLevel, "->": concatLevel, "->>": concatLevel,
 }
 
 var operatorSynonyms = map[string]string{"!=": "<>", "==": "="}
@@ -67,14 +68,11 @@ func (p *parser) expr() *Expr { return p.nested(orLevel) }
 
 // nested parses an expression one level of nesting down.
 func (p *parser) nested(level int) *Expr {
-	if p.nesting > MaxNesting {
-		p.fail(errcode.LimitExceeded, p.token.pos, "the statement passes the limit on nesting, %d deep", MaxNesting)
+	if !p.descend() {
 		return &Expr{}
 	}
-	p.nesting++
-	e := p.binary(level)
-	p.nesting--
-	return e
+	defer p.ascend()
+	return p.binary(level)
 }
 
 // binary parses an expression whose operators bind at least as tightly as level.
@@ -113,7 +111,15 @@ func (p *parser) infix(left *Expr, level int) *Expr {
 	}
 	switch {
 	case p.accept("::"):
-		return p.node(&Expr{Kind: Cast, Pos: pos, Args: []*Expr{left}, Type: p.typeName()})
+		return p.node(&Expr{Kind: Cast, Pos: pos, Name: "cast", Args: []*Expr{left}, Type: p.typeName()})
+	case p.accept("["):
+		index := p.expr()
+		p.expect("]")
+		return p.function(pos, "element_at", left, index)
+	case p.token.is("at") && p.peek().is("time"):
+		p.fail(errcode.Unsupported, pos, "AT TIME ZONE is not supported; set the option time_zone, or give DATE_TRUNC the zone as its third argument")
+	case p.token.is("~") || p.token.is("!") && p.peek().is("~"):
+		p.fail(errcode.Unsupported, pos, "~ means different things in different systems; use REGEXP_MATCHES or REGEXP_FULL_MATCH")
 	case level <= orLevel && p.token.is("or"):
 		return p.junction(left, "or", andLevel)
 	case level <= andLevel && p.token.is("and"):
@@ -169,7 +175,9 @@ func (p *parser) match(left *Expr) *Expr {
 		p.expect("and")
 		return p.operator(pos, "between", left, low, p.binary(matchLevel+1))
 	case p.accept("in"):
-		p.expect("(")
+		if p.expect("("); p.atQuery() {
+			return p.operator(pos, "in", left, p.subquery(Subquery, pos))
+		}
 		args := append([]*Expr{left}, p.exprList()...)
 		p.expect(")")
 		return p.operator(pos, "in", args...)
@@ -184,40 +192,46 @@ func (p *parser) match(left *Expr) *Expr {
 	return nil
 }
 
+func keyword(pos int, t schema.Type, v vector.Value) *Expr {
+	return &Expr{Kind: Constant, Pos: pos, Literal: Literal{t, v}, Index: Keyword}
+}
+
+// typedLiterals are the words that may stand before a string, as in DATE '2027-01-31'.
+var typedLiterals = map[string]schema.Type{"timestamp": schema.Timestamp, "timestamptz": schema.Timestamp, "date": schema.Date, "json": schema.JSON}
+
 func (p *parser) primary() *Expr {
 	pos := p.token.pos
-	keyword := func(t schema.Type, v vector.Value) *Expr {
-		return &Expr{Kind: Constant, Pos: pos, Literal: Literal{t, v}, Index: Keyword}
-	}
-	switch {
+	switch typed := typedLiterals[strings.ToLower(p.token.text)]; {
 	case p.token.kind >= stringToken:
 		return p.constant()
 	case p.accept("null"):
-		return keyword(schema.Null, vector.Value{Null: true})
+		return keyword(pos, schema.Null, vector.Value{Null: true})
 	case p.accept("true"):
-		return keyword(schema.Boolean, vector.Bool(true))
+		return keyword(pos, schema.Boolean, vector.Bool(true))
 	case p.accept("false"):
-		return keyword(schema.Boolean, vector.Bool(false))
+		return keyword(pos, schema.Boolean, vector.Bool(false))
 	case p.accept("("):
+		if p.atQuery() {
+			return p.subquery(Subquery, pos)
+		}
 		e := p.expr()
 		p.expect(")")
 		return e
+	case p.acceptPair("exists", "("):
+		return p.subquery(Exists, pos)
+	case p.accept("[") || p.acceptPair("array", "["):
+		return p.array(pos)
 	case p.accept("case"):
 		return p.caseExpr(pos)
-	case p.accept("cast"):
-		p.expect("(")
-		e := &Expr{Kind: Cast, Pos: pos, Args: []*Expr{p.expr()}}
-		p.expect("as")
-		e.Type = p.typeName()
-		p.expect(")")
-		return p.node(e)
-	case p.accept("current_timestamp"):
-		return &Expr{Kind: Call, Pos: pos, Name: "now"}
+	case p.token.is("cast") || p.token.is("try_cast") && p.peek().is("("):
+		return p.cast(pos, strings.ToLower(p.advance().text))
+	case (p.token.is("current_timestamp") || p.token.is("current_date")) && !p.peek().is("("):
+		return p.function(pos, strings.ToLower(p.advance().text))
 	case p.token.is("interval") && p.peek().kind >= stringToken:
 		return p.interval()
-	case p.token.is("timestamp") && p.peek().kind >= stringToken:
+	case typed != schema.Null && p.peek().kind >= stringToken:
 		p.advance()
-		return p.node(&Expr{Kind: Cast, Pos: pos, Args: []*Expr{p.constant()}, Type: schema.Timestamp})
+		return p.node(&Expr{Kind: Cast, Pos: pos, Name: "cast", Args: []*Expr{p.constant()}, Type: typed})
 	case p.token.kind == wordToken && p.atName() && p.peek().is("("):
 		return p.call()
 	}
@@ -273,26 +287,9 @@ func (p *parser) caseExpr(pos int) *Expr {
 	}
 	otherwise := p.clause("else")
 	if otherwise == nil {
-		otherwise = &Expr{Kind: Constant, Pos: pos, Literal: Literal{Value: vector.Value{Null: true}}, Index: Keyword}
+		otherwise = keyword(pos, schema.Null, vector.Value{Null: true})
 	}
 	e.Args = append(e.Args, otherwise)
 	p.expect("end")
-	return p.node(e)
-}
-
-func (p *parser) call() *Expr {
-	name := p.advance()
-	e := &Expr{Kind: Call, Pos: name.pos, Name: strings.ToLower(name.text)}
-	p.expect("(")
-	if !p.token.is(")") {
-		e.Distinct = !p.accept("all") && p.accept("distinct")
-		p.list(func() { e.Args = append(e.Args, p.exprOrStar()) })
-	}
-	p.expect(")")
-	if p.acceptPair("filter", "(") {
-		p.expect("where")
-		e.Filter = p.expr()
-		p.expect(")")
-	}
 	return p.node(e)
 }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/gamaydb/gamay/errcode"
@@ -9,7 +10,7 @@ import (
 
 func (p *parser) statement() Statement {
 	switch {
-	case p.token.is("select"):
+	case p.atQuery() || p.token.is("("):
 		return p.query()
 	case p.accept("explain"):
 		analyze := p.accept("analyze")
@@ -37,57 +38,6 @@ func (p *parser) statement() Statement {
 	}
 	p.expected("SELECT, EXPLAIN, CREATE, DROP, ALTER, SHOW or DESCRIBE")
 	return nil
-}
-
-func (p *parser) query() *Select {
-	s := &Select{}
-	p.expect("select")
-	s.Distinct = !p.accept("all") && p.accept("distinct")
-	p.list(func() { s.Items = append(s.Items, p.item()) })
-	if p.accept("from") {
-		s.From = &TableRef{Pos: p.token.pos}
-		s.From.Name = p.tableName()
-		s.From.Alias = p.alias()
-	}
-	s.Where = p.clause("where")
-	if p.accept("group") {
-		p.expect("by")
-		s.GroupBy = p.exprList()
-	}
-	s.Having = p.clause("having")
-	if p.accept("order") {
-		p.expect("by")
-		p.list(func() { s.OrderBy = append(s.OrderBy, p.order()) })
-	}
-	s.Limit = p.clause("limit")
-	s.Offset = p.clause("offset")
-	return s
-}
-
-func (p *parser) clause(keyword string) *Expr {
-	if p.accept(keyword) {
-		return p.expr()
-	}
-	return nil
-}
-
-func (p *parser) item() Item {
-	e := p.exprOrStar()
-	if e.Kind == Star {
-		return Item{Expr: e}
-	}
-	return Item{e, p.alias()}
-}
-
-func (p *parser) order() Order {
-	o := Order{Expr: p.expr()}
-	o.Descending = !p.accept("asc") && p.accept("desc")
-	if p.accept("nulls") {
-		if o.NullsFirst = p.accept("first"); !o.NullsFirst {
-			p.expect("last")
-		}
-	}
-	return o
 }
 
 func (p *parser) createTable() *CreateTable {
@@ -120,14 +70,33 @@ func (p *parser) typeName() schema.Type {
 		return schema.Null
 	}
 	word := p.advance()
-	t, err := schema.ParseType(word.text)
+	var sizes []int
+	if p.accept("(") {
+		p.list(func() { sizes = append(sizes, p.size()) })
+		p.expect(")")
+	}
+	t, err := schema.ParseType(word.text, sizes...)
 	if err != nil {
 		p.fail(errcode.Unsupported, word.pos, "%v", err)
 	}
 	if t == schema.Double {
 		p.accept("precision")
+	} else if t == schema.Timestamp && (p.acceptPair("with", "time") || p.acceptPair("without", "time")) {
+		p.expect("zone")
+	}
+	if p.acceptPair("[", "]") {
+		return t.Array()
 	}
 	return t
+}
+
+func (p *parser) size() int {
+	n, err := strconv.Atoi(p.token.text)
+	if err != nil {
+		p.expected("a whole number")
+	}
+	p.constant() // it has its place among the literals
+	return n
 }
 
 func (p *parser) option() schema.Option {

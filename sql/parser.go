@@ -118,6 +118,23 @@ func (p *parser) acceptPair(first, second string) bool {
 	return p.token.is(first) && p.peek().is(second) && p.accept(first) && p.accept(second)
 }
 
+// acceptBefore consumes a keyword if it is next and the given token follows it.
+func (p *parser) acceptBefore(text, following string) bool {
+	return p.token.is(text) && p.peek().is(following) && p.accept(text)
+}
+
+// descend enters one more level of nesting, if the limit allows. Leave it with ascend.
+func (p *parser) descend() bool {
+	if p.nesting > MaxNesting+1 { // the statement and its outermost expressions are not nested
+		p.fail(errcode.LimitExceeded, p.token.pos, "the statement passes the limit on nesting, %d deep", MaxNesting)
+		return false
+	}
+	p.nesting++
+	return true
+}
+
+func (p *parser) ascend() { p.nesting-- }
+
 func (p *parser) expect(texts ...string) {
 	for _, text := range texts {
 		if !p.accept(text) {
@@ -158,6 +175,10 @@ func (p *parser) tableName() string {
 }
 
 func (p *parser) alias() string {
+	if p.token.is("as") && p.peek().kind == stringToken {
+		p.advance()
+		return p.constant().Literal.Value.Str
+	}
 	if p.accept("as") || p.atName() && !clauseWords[strings.ToLower(p.token.text)] {
 		return p.name("an alias")
 	}

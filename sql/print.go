@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
 )
 
 // maxPrinted cuts printing short: CASE x WHEN … repeats x, so text can grow exponentially.
@@ -18,7 +20,7 @@ func QuoteString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''"
 func QuoteName(name string) string {
 	l := lexer{text: name}
 	t, err := l.next()
-	if lower := strings.ToLower(name); err == nil && t.kind == wordToken && t.text == name && !reserved[lower] && lower != "current_timestamp" {
+	if lower := strings.ToLower(name); err == nil && t.kind == wordToken && t.text == name && !reserved[lower] && !strings.HasPrefix(lower, "current_") {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
@@ -29,18 +31,18 @@ func (l Literal) String() string {
 	switch {
 	case l.Value.Null:
 		return "NULL"
-	case l.Type == schema.Varchar:
+	case l.Type == schema.Double && l.Value.Str != "":
+		return l.Value.Str
+	case l.Type.IsDecimal() && l.Value.Str != "":
+		return string(decimal.Get([]byte(l.Value.Str)).Append(nil, l.Type.Scale()))
+	case vector.KindOf(l.Type) == vector.String:
 		return QuoteString(l.Value.Str)
 	case l.Type == schema.Boolean:
 		return strings.ToUpper(strconv.FormatBool(l.Value.Int != 0))
 	case !l.Type.IsFloating():
 		return strconv.FormatInt(l.Value.Int, 10)
 	}
-	text := strconv.FormatFloat(l.Value.Float, 'g', -1, 64)
-	if !strings.ContainsAny(text, ".e") {
-		text += ".0"
-	}
-	return text
+	return strconv.FormatFloat(l.Value.Float, 'e', -1, 64)
 }
 
 // String returns the expression as SQL in a standard spelling; a very long one ends in "…".
@@ -114,9 +116,13 @@ func (p *printer) expr(e *Expr, level int) {
 	case Call:
 		p.call(e)
 	case Cast:
-		p.text("CAST(")
+		p.text(strings.ToUpper(e.Name), "(")
 		p.expr(e.Args[0], orLevel)
 		p.text(" AS ", e.Type.String(), ")")
+	case Subquery: // without its literals, which may be another caller's once the plan is cached
+		p.text("(SELECT …)")
+	case Exists:
+		p.text("EXISTS (SELECT …)")
 	case Interval:
 		p.text(strings.TrimSpace("INTERVAL " + e.Args[0].Literal.String() + " " + strings.ToUpper(e.Name)))
 	case Case:
@@ -150,7 +156,7 @@ func (p *printer) operator(e *Expr) {
 	}
 	p.expr(e.Args[0], level)
 	switch p.text(" ", name); {
-	case e.Name == "in":
+	case e.Name == "in" && e.Args[1].Kind != Subquery:
 		p.text(" (")
 		p.join(e.Args[1:], ", ", orLevel)
 		p.text(")")
@@ -168,6 +174,15 @@ func (p *printer) call(e *Expr) {
 		p.text("DISTINCT ")
 	}
 	p.join(e.Args, ", ", orLevel)
+	for i, o := range e.OrderBy {
+		p.text([]string{" ORDER BY ", ", "}[min(i, 1)])
+		if p.expr(o.Expr, orLevel); o.Descending {
+			p.text(" DESC")
+		}
+	}
+	if e.Over != nil {
+		defer p.text(" OVER (…)")
+	}
 	if p.text(")"); e.Filter != nil {
 		p.text(" FILTER (WHERE ")
 		p.expr(e.Filter, orLevel)

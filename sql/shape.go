@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
 
 // Shape is a statement with its literals and parameters taken out. Statements with equal Keys
 // have syntax trees that differ only in the values of their Literals.
@@ -36,14 +39,14 @@ func (s *Shape) Scan(text string, params Params) error {
 		if err != nil {
 			return err
 		}
-		s.Key = append(append(s.Key, text[copied:t.pos]...), literalMark, byte(literal.Type))
+		s.Key = append(append(s.Key, text[copied:t.pos]...), literalMark, byte(literal.Type), byte(vector.Bit(literal.Type == schema.Double && literal.Value.Str != "")))
 		s.Literals, copied = append(s.Literals, literal), l.pos
 	}
 }
 
-// IsQuery reports whether text starts as a SELECT or an EXPLAIN does.
+// IsQuery reports whether text starts as a query or an EXPLAIN does.
 func IsQuery(text string) bool {
 	l := lexer{text: text}
 	t, err := l.next()
-	return err == nil && (strings.EqualFold(t.text, "select") || strings.EqualFold(t.text, "explain"))
+	return err == nil && (t.is("select") || t.is("with") || t.is("(") || t.is("explain"))
 }

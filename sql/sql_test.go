@@ -18,11 +18,17 @@ var expressions = map[string]string{
 	"a != 'it''s' /* c */ -- d":         "a <> 'it''s'",
 	`t."select" is not null`:            `NOT t."select" IS NULL`,
 	"x::bigint":                         "CAST(x AS BIGINT)",
-	"case a when 1 then .5 end":         "CASE WHEN a = 1 THEN 0.5 ELSE NULL END",
+	"case a when 1 then .5 end":         "CASE WHEN a = 1 THEN .5 ELSE NULL END",
 	"COUNT(*) filter (where a in(1,2))": "count(*) FILTER (WHERE a IN (1, 2))",
 	"now() - interval 15 minutes":       "now() - INTERVAL 15 MINUTE",
 	"a like 'x' escape '!'":             "a LIKE 'x' ESCAPE '!'",
-	"-9223372036854775808":              "-9223372036854775808",
+	"extract(dow from ts) // 2":         "date_part('dow', ts) // 2",
+	"j->'a'->>'b' = [1, 2][1]":          "j -> 'a' ->> 'b' = element_at(array(1, 2), 1)",
+	"try_cast(a as numeric(20, 2)[])":   "TRY_CAST(a AS DECIMAL(20,2)[])",
+	"trim(leading 'x' from a)":          "ltrim(a, 'x')",
+	"a in (with w as (select 1) select * from w union all select 2)": "a IN (SELECT …)",
+	"sum(a) over (partition by b order by c rows 2 preceding)":       "sum(a) OVER (…)",
+	"-9223372036854775808": "-9223372036854775808",
 }
 
 func TestExpressionsPrintInStandardSpelling(t *testing.T) {
@@ -77,7 +83,7 @@ func TestSplit(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for text := range expressions {
 		f.Add(text)
-		f.Add("EXPLAIN SELECT DISTINCT " + text + "\nAS x FROM t u WHERE a GROUP BY 1 HAVING b ORDER BY c DESC NULLS FIRST LIMIT 1 OFFSET 2")
+		f.Add("EXPLAIN SELECT DISTINCT " + text + "\nAS x FROM t u LEFT JOIN (SELECT 1) v(k) USING (k) WHERE a GROUP BY 1 HAVING b ORDER BY c DESC NULLS FIRST LIMIT 1 OFFSET 2")
 	}
 	f.Add("CREATE TABLE IF NOT EXISTS t (a INT NOT NULL, b DOUBLE PRECISION) WITH (x = 'y', z = 1)")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -98,7 +104,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		printed := list[0].String()
-		if again, err := ParseExprs(printed); !strings.HasSuffix(printed, "…") && (err != nil || again[0].String() != printed) {
+		if again, err := ParseExprs(printed); !strings.Contains(printed, "…") && (err != nil || again[0].String() != printed) {
 			t.Fatalf("printed as %s, which reads as %v, %v", printed, again, err)
 		}
 	})

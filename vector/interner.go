@@ -88,6 +88,19 @@ func (in *Interner) AddAll(v *Vector, codes []uint32) {
 	}
 }
 
+// FindAll is Find for each value of the flat vector v.
+func (in *Interner) FindAll(v *Vector, codes []uint32) {
+	if v.Kind == Int && len(v.Nulls) == 0 {
+		for i, w := range v.Ints {
+			codes[i] = in.wordSlot(w, hashWord(w)).code
+		}
+		return
+	}
+	for i := range codes {
+		codes[i] = in.Find(v.Value(i))
+	}
+}
+
 func (in *Interner) wordSlot(w int64, hash uint32) *slot {
 	mask := uint32(len(in.slots) - 1)
 	for i := hash; ; i++ {

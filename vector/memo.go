@@ -28,6 +28,9 @@ func (m *Memo) Reset() {
 	m.space, m.touched = 0, m.touched[:0]
 }
 
+// Knows reports whether the results are for the Space of d, or Map would forget them.
+func (m *Memo) Knows(d *Dictionary) bool { return m.space == d.Space }
+
 // Bytes returns the memory held.
 func (m *Memo) Bytes() int { return 4*cap(m.results) + 4*cap(m.touched) + m.misses.Bytes() }
 

@@ -57,6 +57,20 @@ func (p *Pairs) Fold(left, right []uint32, leftSize, rightSize int) {
 	}
 }
 
+// Find is Fold for pairs that may be unknown, which get 0. It changes nothing.
+func (p *Pairs) Find(left, right []uint32) {
+	for i, l := range left {
+		switch w := int64(l)<<32 | int64(right[i]); {
+		case p.hashed:
+			left[i] = p.pairs.wordSlot(w, hashWord(w)).code
+		case len(p.dense) == 0 || l>>p.leftBits != 0 || right[i]>>p.rightBits != 0:
+			left[i] = 0
+		default:
+			left[i] = p.dense[l<<p.rightBits|right[i]]
+		}
+	}
+}
+
 // fit lays the table out again if the inputs have outgrown it.
 func (p *Pairs) fit(leftBits, rightBits uint) {
 	if p.hashed || len(p.dense) != 0 && leftBits <= p.leftBits && rightBits <= p.rightBits {

@@ -47,6 +47,11 @@ func (r Rows) Subset(positions, buf []uint32) Rows {
 	if len(positions) == r.Len() {
 		return r
 	}
+	return r.Pick(positions, buf)
+}
+
+// Pick is Subset for positions that may repeat.
+func (r Rows) Pick(positions, buf []uint32) Rows {
 	buf = buf[:len(positions)]
 	if r.Picks != nil {
 		Gather(buf, r.Picks, positions)

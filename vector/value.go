@@ -30,13 +30,18 @@ func FloatKey(f float64) int64 {
 	if f != f {
 		return math.MaxInt64
 	}
-	bits := int64(math.Float64bits(f + 0)) // adding 0 turns -0 into 0
-	return bits ^ (bits>>63)&math.MaxInt64
+	return flipNegative(int64(math.Float64bits(f + 0))) // adding 0 turns -0 into 0
 }
 
 // FloatOfKey is the inverse of FloatKey.
-func FloatOfKey(key int64) float64 {
-	return math.Float64frombits(uint64(key ^ (key>>63)&math.MaxInt64))
+func FloatOfKey(key int64) float64 { return math.Float64frombits(uint64(flipNegative(key))) }
+
+// Key returns an integer as it is, and a float's FloatKey.
+func (v Value) Key(kind Kind) int64 {
+	if kind == Float {
+		return FloatKey(v.Float)
+	}
+	return v.Int
 }
 
 // Compare orders two values of one kind, neither NULL.

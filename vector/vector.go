@@ -21,7 +21,8 @@ const BatchRows = 1024
 // Kind is the physical representation of a type.
 type Kind uint8
 
-// Booleans are the integers 0 and 1, and timestamps are epoch milliseconds.
+// Booleans are the integers 0 and 1, times are epoch milliseconds, and a DECIMAL is its digits:
+// an integer if they fit one, and otherwise a string that orders as they do.
 const (
 	Int Kind = iota
 	Float
@@ -33,7 +34,8 @@ func KindOf(t schema.Type) Kind {
 	switch {
 	case t.IsFloating():
 		return Float
-	case t == schema.Varchar:
+	case t == schema.Varchar, t == schema.Bytes, t == schema.JSON, t == schema.Interval, t.IsArray(),
+		t.IsDecimal() && t.Precision() > schema.NarrowPrecision:
 		return String
 	}
 	return Int
@@ -217,13 +219,20 @@ func (v *Vector) Set(i int, value Value) {
 
 // Append adds one value to a flat vector, copying a string.
 func (v *Vector) Append(value Value) {
+	if v.Kind == String {
+		value.Str = v.Own(value.Str)
+	}
+	v.appendBorrowed(value)
+}
+
+func (v *Vector) appendBorrowed(value Value) {
 	switch v.Kind {
 	case Int:
 		v.Ints = append(v.Ints, value.Int)
 	case Float:
 		v.Floats = append(v.Floats, value.Float)
 	case String:
-		v.Strs = append(v.Strs, v.Own(value.Str))
+		v.Strs = append(v.Strs, value.Str)
 	}
 	if value.Null {
 		v.SetNull(v.Len() - 1)
@@ -298,6 +307,32 @@ func take[T any](dst, src []T, rows Rows) {
 		copy(dst, src[rows.From:rows.To])
 	} else {
 		Gather(dst, src, rows.Picks)
+	}
+}
+
+// Scatter sets value at[i] of v to value i of src, copying strings. Both are flat.
+func (v *Vector) Scatter(src *Vector, at []uint32) {
+	switch v.Kind {
+	case Int:
+		scatter(v.Ints, src.Ints, at)
+	case Float:
+		scatter(v.Floats, src.Floats, at)
+	case String:
+		for i, s := range src.Strs {
+			if !src.IsNull(i) {
+				v.Strs[at[i]] = v.Own(s)
+			}
+		}
+	}
+	if len(src.Nulls) != 0 {
+		v.Nulls = Extended(v.Nulls, v.Len())
+		scatter(v.Nulls, src.Nulls, at)
+	}
+}
+
+func scatter[T any](dst, src []T, at []uint32) {
+	for i, x := range src[:len(at)] {
+		dst[at[i]] = x
 	}
 }
 

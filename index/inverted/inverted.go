@@ -21,37 +21,29 @@ type Meta struct {
 	Bitmaps pagefile.Section `json:"bitmaps"`
 }
 
-// Write builds the index of the coded vector v.
-func Write(w *pagefile.Writer, v *vector.Vector) (Meta, error) {
-	// A counting sort leaves each code's rows together and ascending.
-	next := make([]uint32, v.Dict.Len()+1)
-	for _, code := range v.Codes {
-		next[code+1]++
-	}
-	for code := range v.Dict.Len() {
-		next[code+1] += next[code]
-	}
-	rows := make([]uint32, len(v.Codes))
-	for row, code := range v.Codes {
-		rows[next[code]] = uint32(row)
-		next[code]++
+// Write builds the index of the coded vector v. If owners is not nil, v holds the elements of
+// arrays, and owners the row of each.
+func Write(w *pagefile.Writer, v *vector.Vector, owners []uint32) (Meta, error) {
+	rows, starts := vector.Bucketed(v.Codes, v.Dict.Len())
+	if owners != nil {
+		vector.Gather(rows, owners, rows)
 	}
 	var bitmaps bytes.Buffer
-	offsets, start := []int64{0}, uint32(0)
-	for _, end := range next[:v.Dict.Len()] {
-		bitmap := roaring.BitmapOf(rows[start:end]...)
+	offsets := []int64{0}
+	for code, end := range starts[1:] {
+		bitmap := roaring.BitmapOf(rows[starts[code]:end]...)
 		bitmap.RunOptimize()
 		if _, err := bitmap.WriteTo(&bitmaps); err != nil {
 			return Meta{}, fmt.Errorf("write inverted index: %w", err)
 		}
-		offsets, start = append(offsets, int64(bitmaps.Len())), end
+		offsets = append(offsets, int64(bitmaps.Len()))
 	}
 	return Meta{Offsets: pagefile.AddArray(w, offsets), Bitmaps: w.Add(bitmaps.Bytes())}, nil
 }
 
 // Postings are the rows within a range that hold any of some codes.
 type Postings struct {
-	// Count is the number of those rows.
+	// Count is the number of those rows. An array with several of the codes counts for each.
 	Count int
 
 	bitmaps  []*roaring.Bitmap

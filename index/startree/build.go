@@ -110,7 +110,7 @@ func (b *builder) aggregate(c *candidate) {
 		accumulator.Reset()
 		accumulator.Grow(records)
 		// A metric that fails on some row is left out; a query that scans that row reports the error.
-		if (!m.Heavy() || c.rows >= records*fewestRowsPerHeavyRecord) && b.accumulate(accumulator, m.Arg, sp, records) == nil {
+		if (!m.Heavy() || c.rows >= records*fewestRowsPerHeavyRecord) && b.accumulate(accumulator, &m.State, sp, records) == nil {
 			c.Metrics |= 1 << i
 		}
 		accumulator.Export(vector.Range(0, records), b.states[i])
@@ -147,7 +147,7 @@ func (b *builder) assignRecords(c *candidate, sp span) {
 	}
 }
 
-func (b *builder) accumulate(accumulator aggregate.Accumulator, arg *expr.Expr, sp span, records int) (err error) {
+func (b *builder) accumulate(accumulator aggregate.Accumulator, state *aggregate.State, sp span, records int) error {
 	all := vector.Range(int(sp.From), int(sp.To))
 	for at := 0; at < all.Len(); at += vector.BatchRows {
 		b.context.Release(0)
@@ -156,13 +156,9 @@ func (b *builder) accumulate(accumulator aggregate.Accumulator, arg *expr.Expr, 
 		if records > 1 {
 			groups.IDs = b.groups[at:][:groups.N]
 		}
-		var values *vector.Vector
-		if arg != nil {
-			if values, err = b.context.Eval(arg, &b.Columns, rows); err != nil {
-				return err
-			}
+		if err := state.Feed(accumulator, groups, &b.context, &b.Columns, rows); err != nil {
+			return err
 		}
-		accumulator.Add(groups, values)
 	}
 	return nil
 }

@@ -59,10 +59,7 @@ func (s *Spec) bindMetrics() error {
 	b := expr.NewBinder(s.table.TreeMetrics)
 	b.Resolve = func(node *sql.Expr) (*expr.Expr, error) { return b.TableColumn(s.table, node), nil }
 	for _, node := range nodes {
-		if !aggregate.Is(node) || node.Filter != nil {
-			return b.Errorf(errcode.InvalidTable, node, "%s is not a COUNT, SUM, MIN, MAX, AVG or APPROX_PERCENTILE without FILTER", node)
-		}
-		state, err := aggregate.BindState(b, node)
+		state, err := aggregate.BindMetric(b, node)
 		if err != nil {
 			return err
 		}

@@ -79,9 +79,9 @@ func Open(file *pagefile.File, meta *Meta) *Tree {
 
 // Need is what a query asks of a tree.
 type Need struct {
-	ColumnIDs    []int               // the dimensions that it filters or groups by
-	Fingerprints []string            // of its aggregate states
-	Buckets      []calendar.Interval // the widths to which it truncates the time column
+	ColumnIDs    []int             // the dimensions that it filters or groups by
+	Fingerprints []string          // of its aggregate states
+	Buckets      []calendar.Bucket // within which it tells no times apart
 }
 
 // Search is one query's Need, matched against one tree at a time.
@@ -131,8 +131,8 @@ func (t *Tree) dimension(columnID int) int {
 }
 
 func (s *Search) inOneBucket(times vector.Span) bool {
-	for _, width := range s.Need.Buckets {
-		if _, until := width.Truncate(times.Min, s.Zone); times.Max >= until {
+	for _, bucket := range s.Need.Buckets {
+		if _, until := bucket.Truncate(times.Min, s.Zone); times.Max >= until {
 			return false
 		}
 	}

@@ -3,7 +3,6 @@ package exec
 import (
 	"slices"
 
-	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/vector"
@@ -87,8 +86,8 @@ func (c *collector) add(in input, rows vector.Rows) (err error) {
 		c.context.Release(mark)
 	}
 	held := c.rows.Len()
-	if held-c.plan.Offset > MaxResultRows && (!limited || c.plan.Limit > MaxResultRows) {
-		return errcode.LimitExceeded.Errorf("the result passes the limit of 1,000,000 rows; add a LIMIT or a filter")
+	if held-c.plan.Offset > plan.MaxRows && (!limited || c.plan.Limit > plan.MaxRows) && c.plan.TooMany != nil {
+		return c.plan.TooMany
 	}
 	// Groups arrive all at the end, where a cutoff would save little.
 	if limited && ordered && (held >= 2*c.wanted || held >= c.wanted && !c.trimmed && !c.plan.Grouped) {

@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/query/plan"
@@ -10,78 +11,108 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// Stats counts a run's work, on all servers together.
-type Stats struct {
-	RowsScanned   int64
-	ConsumingRows int64 // of those scanned
-	TreeNodes     int64
-	TreeRows      int64 // that the nodes stood for
-	Segments      int64 // sealed, with rows scanned or nodes used
-	BlocksSkipped int64
-	IndexLookups  int64
+// explanation is the lines of EXPLAIN.
+type explanation struct {
+	*Result
+	indent string
 }
 
-func (s *Stats) counters() [7]*int64 {
-	return [...]*int64{&s.RowsScanned, &s.ConsumingRows, &s.TreeNodes, &s.TreeRows, &s.Segments, &s.BlocksSkipped, &s.IndexLookups}
+func (x *explanation) line(format string, args ...any) {
+	x.Rows.AppendRow(vector.Value{Str: x.indent + fmt.Sprintf(format, args...)})
 }
 
-// explain describes the plan, from the last step to the first, with the access paths that the
-// servers chose for this scope and window.
-func (r *Run) explain() *Result {
+func (x *explanation) list(label string, items []string) {
+	if len(items) > 0 {
+		x.line("%s: %s", label, strings.Join(items, ", "))
+	}
+}
+
+// Explain describes the finished runs of a statement's stages. Each is told from its last step to
+// its first, with the access paths that the servers chose for this scope and window.
+func Explain(runs []*Run) *Result {
 	columns := []schema.Column{{Name: "plan", Type: schema.Varchar}}
-	result := &Result{columns, vector.NewBatch(columns)}
-	line := func(format string, args ...any) {
-		result.Rows.AppendRow(vector.Value{Str: fmt.Sprintf(format, args...)})
-	}
-	list := func(label string, items []string) {
-		if len(items) > 0 {
-			line("%s: %s", label, strings.Join(items, ", "))
+	x := &explanation{Result: &Result{columns, vector.NewBatch(columns)}}
+	for _, r := range runs {
+		if len(runs) > 1 {
+			x.indent = ""
+			x.line("stage %d", r.plan.Number+1)
+			x.indent = "  "
 		}
+		x.stage(r)
 	}
+	return x.Result
+}
+
+func (x *explanation) stage(r *Run) {
 	p := r.plan
-	if p.Analyze {
-		line("result: %d rows", r.result.Rows.Len())
+	if p.Timed {
+		x.line("result: %d rows", r.result.Rows.Len())
+		x.line("time: scatter %v, merge %v", r.Scattering.Round(time.Microsecond), r.Merging.Round(time.Microsecond))
 	}
 	if p.Limit != plan.NoLimit {
-		line("limit: %d", p.Limit)
+		x.line("limit: %d", p.Limit)
 	}
-	list("order by", p.Text.Order)
-	list("aggregate", p.Text.Calls)
-	list("group by", p.Text.Keys)
-	if p.Table != nil {
-		r.explainAccess(line)
+	x.list("order by", p.Text.Order)
+	x.list("aggregate", p.Text.Calls)
+	x.list("group by", p.Text.Keys)
+	x.list("window", p.Text.Windows)
+	for i := len(p.Steps) - 1; i >= 0; i-- {
+		if step := p.Steps[i]; step.Unnest != nil {
+			x.line("unnest: a row for each element")
+		} else {
+			x.line("%sjoin: stage %d, on %d equal keys and %d other conditions", "left "[:5*vector.Bit(step.Left)], step.Input+1, len(step.Probe), len(step.On))
+		}
 	}
-	return result
+	for _, input := range p.Inputs {
+		x.line("rows: of stage %d", input+1)
+	}
+	if p.Series != nil {
+		x.line("rows: a series")
+	} else if p.Table != nil {
+		x.access(r)
+	}
 }
 
-func (r *Run) explainAccess(line func(string, ...any)) {
+func (x *explanation) access(r *Run) {
 	p, s := r.plan, &r.Stats
 	whose := "one tenant's rows"
 	if r.access.All(p.Table) {
 		whose = "all rows"
 	}
-	line("table: %s, %s, in %d sealed segments", p.Table.Name, whose, s.Segments)
+	x.line("table: %s, %s", p.Table.Name, whose)
 	switch window := r.search.Window.Intersect(vector.Span{Min: calendar.Min, Max: calendar.Max}); {
 	case window.IsEmpty():
-		line("  window: empty")
-	case len(p.TimeBounds) > 0:
-		line("  window: %s to %s", calendar.Format(window.Min), calendar.Format(window.Max))
+		x.line("  window: empty")
+	case r.search.Window != vector.Everything:
+		x.line("  window: %s to %s", calendar.Format(window.Min), calendar.Format(window.Max))
+	}
+	if r.seesAll {
+		x.line("  sealed segments: %d read, %d skipped", s.Segments, s.AllSegments-s.Segments)
+		x.line("  blocks skipped: %d", s.BlocksSkipped)
+	} else {
+		x.line("  sealed segments: %d read", s.Segments)
 	}
 	switch {
 	case r.call.PlainScan:
-		line("  indexes: off")
+		x.line("  indexes: off")
 	case s.TreeNodes > 0:
-		line("  star-tree: %d nodes stand for %d rows", s.TreeNodes, s.TreeRows)
+		x.line("  star-tree: %d nodes stand for %d rows", s.TreeNodes, s.TreeRows)
 	case p.Tree != nil:
-		line("  no pre-aggregates: no node lies inside the window with the dimensions and metrics needed")
+		x.line("  star-tree not used: no node lies inside the window with the dimensions and metrics needed")
 	case p.Table.HasTree():
-		line("  no pre-aggregates: %s", p.Text.WhyNoTree)
+		x.line("  star-tree not used: %s", p.Text.WhyNoTree)
 	}
-	if s.IndexLookups > 0 {
-		line("  inverted index: %d look-ups", s.IndexLookups)
+	for i, label := range [...]string{usedRange: "  min/max", usedBloom: "  bloom filter", usedInverted: "  inverted index"} {
+		var columns []string
+		for position, m := range r.matches {
+			if s.Indexes[i]>>position&1 != 0 {
+				columns = append(columns, p.Table.Columns[m.Column].Name)
+			}
+		}
+		x.list(label, columns)
 	}
-	if s.BlocksSkipped > 0 {
-		line("  skipped: %d blocks, by min/max or Bloom filter", s.BlocksSkipped)
+	x.line("  scan: %d rows, %d of them consuming", s.RowsScanned, s.ConsumingRows)
+	if p.Timed && r.seesAll {
+		x.line("  bytes read: %d of sealed columns", s.BytesRead)
 	}
-	line("  scan: %d rows, %d of them consuming", s.RowsScanned, s.ConsumingRows)
 }

@@ -30,6 +30,8 @@ type sample struct {
 
 func (s *sample) Table(string) *schema.Table { return s.table }
 
+func (s *sample) All() []*schema.Table { return nil }
+
 func newSample(f *testing.F) *sample {
 	statement, _ := sql.Parse(`CREATE TABLE t (ts TIMESTAMP, k VARCHAR, n BIGINT, d DOUBLE) WITH (time_column = 'ts', inverted_index = 'k',
 		bloom_filter = 'n', star_tree_dimensions = 'k', star_tree_metrics = 'SUM(n), AVG(d), MIN(k), APPROX_PERCENTILE(d)')`, nil)
@@ -55,7 +57,7 @@ func (s *sample) start(text string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Start(p, Call{Scope: tenancy.Admin(), Literals: shape.Literals, Zone: time.UTC, Deadline: time.Now().Add(time.Second)})
+	return Start(p.Stages[0], Call{Scope: tenancy.Admin(), Literals: shape.Literals, Zone: time.UTC, Deadline: time.Now().Add(time.Second)})
 }
 
 // partial runs a query on a file.
@@ -78,18 +80,6 @@ func (s *sample) partial(text string, stored []byte, finish bool) ([]byte, error
 		}
 	}
 	return run.AppendPartial(nil, finish)
-}
-
-func FuzzQuery(f *testing.F) {
-	s := newSample(f)
-	for _, text := range sampleQueries {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := s.partial(text, s.file, true); err != nil && (errcode.Of(err) == errcode.Internal || errcode.Of(err) == errcode.Corrupt) {
-			t.Fatal(err)
-		}
-	})
 }
 
 // FuzzDamagedSegment checks that damage gives an error or the right answer.

@@ -25,18 +25,13 @@ type groupTable struct {
 }
 
 type groupKey struct {
-	expr    *expr.Expr
-	context *expr.Context
+	keyReader
 	values  vector.Interner
 	sawNull bool
-	memo    vector.Memo
 }
 
 func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
 	g := &groupTable{plan: p, context: context, keys: make([]groupKey, len(p.Keys)), folds: make([]vector.Pairs, max(len(p.Keys)-1, 0))}
-	for i, key := range p.Keys {
-		g.keys[i].expr, g.keys[i].context = key, context
-	}
 	for _, state := range p.States {
 		g.accumulators, g.states = append(g.accumulators, state.NewAccumulator()), append(g.states, state.NewBatch())
 	}
@@ -46,8 +41,8 @@ func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
 func (g *groupTable) reset() {
 	for i := range g.keys {
 		k := &g.keys[i]
+		k.start(g.plan.Keys[i], g.context, k)
 		k.values.Reset(k.expr.Kind())
-		k.memo.Reset()
 		k.sawNull = false
 	}
 	for i := range g.folds {
@@ -84,35 +79,18 @@ func (g *groupTable) all() vector.Rows {
 	return vector.Range(1, g.folds[len(g.folds)-1].Len())
 }
 
-// intern numbers the key's own values.
-func (k *groupKey) intern(values *vector.Vector, numbers []uint32) {
+func (k *groupKey) number(values *vector.Vector, numbers []uint32) {
 	k.values.AddAll(values, numbers)
 	k.sawNull = k.sawNull || slices.Contains(values.Nulls, true)
 }
 
-// Compute implements vector.Computer for a key that reads one column.
-func (k *groupKey) Compute(column *vector.Vector, numbers []uint32) (err error) {
-	if !k.expr.IsColumn() {
-		if column, err = k.context.Eval(k.expr, expr.Only(column), vector.Range(0, len(numbers))); err != nil {
-			return err
-		}
-	}
-	k.intern(column, numbers)
-	return nil
-}
-
-func (k *groupKey) number(in input, position int, rows vector.Rows, numbers []uint32) error {
-	defer k.context.Release(k.context.Mark())
-	if in.exprs != nil && k.expr.Reads >= 0 {
-		column := k.context.Vector()
-		if err := in.src.Read(k.expr.Reads, rows, column); err != nil {
-			return err
-		}
-		return k.memo.Map(column, numbers, k)
+func (k *groupKey) numberRows(in input, position int, rows vector.Rows, numbers []uint32) error {
+	if in.exprs != nil {
+		return k.read(in.src, rows, numbers)
 	}
 	values, err := in.eval(k.context, position, rows)
 	if err == nil {
-		k.intern(values, numbers)
+		k.number(values, numbers)
 	}
 	return err
 }
@@ -124,13 +102,13 @@ func (g *groupTable) assign(in input, rows vector.Rows) (aggregate.Groups, error
 		return groups, nil
 	}
 	groups.IDs = g.context.Positions(groups.N)
-	if err := g.keys[0].number(in, 0, rows, groups.IDs); err != nil {
+	if err := g.keys[0].numberRows(in, 0, rows, groups.IDs); err != nil {
 		return groups, err
 	}
 	size := g.keys[0].values.Len()
 	for i := range g.folds {
 		mark, next := g.context.Mark(), g.context.Positions(groups.N)
-		if err := g.keys[i+1].number(in, i+1, rows, next); err != nil {
+		if err := g.keys[i+1].numberRows(in, i+1, rows, next); err != nil {
 			return groups, err
 		}
 		g.folds[i].Fold(groups.IDs, next, size, g.keys[i+1].values.Len())
@@ -171,15 +149,8 @@ func (g *groupTable) each(src vector.Source, rows vector.Rows, fold func(state i
 }
 
 func (g *groupTable) addRows(src vector.Source, rows vector.Rows) error {
-	return g.each(src, rows, func(state int, rows vector.Rows, groups aggregate.Groups) (err error) {
-		var values *vector.Vector
-		if arg := g.plan.States[state].Arg; arg != nil {
-			if values, err = g.context.Eval(arg, src, rows); err != nil {
-				return err
-			}
-		}
-		g.accumulators[state].Add(groups, values)
-		return nil
+	return g.each(src, rows, func(state int, rows vector.Rows, groups aggregate.Groups) error {
+		return g.plan.States[state].Feed(g.accumulators[state], groups, g.context, src, rows)
 	})
 }
 
@@ -192,7 +163,7 @@ func (g *groupTable) addRecords(records *segment.Records, search *startree.Searc
 
 // Read implements vector.Source. An aggregate's result is worked out only for the groups read.
 func (g *groupTable) Read(column int, groups vector.Rows, dst *vector.Vector) error {
-	key := column - g.plan.FirstGroupColumn
+	key := column - plan.FirstGroupColumn
 	if key >= len(g.keys) {
 		call := &g.plan.Calls[key-len(g.keys)]
 		dst.Reset(vector.KindOf(call.Type), groups.Len())

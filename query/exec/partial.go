@@ -1,8 +1,9 @@
 package exec
 
 import (
-	"encoding/binary"
+	"time"
 
+	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -14,10 +15,7 @@ import (
 // AppendPartial appends what the run has gathered, for another run of the plan to Merge.
 // If finish is set this run has seen all rows, and sends the result itself.
 func (r *Run) AppendPartial(dst []byte, finish bool) ([]byte, error) {
-	for _, counter := range r.Stats.counters() {
-		dst = binary.AppendVarint(dst, *counter)
-	}
-	dst = vector.AppendFlag(dst, finish)
+	dst = vector.AppendFlag(r.Stats.appendWire(dst), finish)
 	switch {
 	case finish:
 		if err := r.finish(); err != nil {
@@ -52,7 +50,7 @@ func (r *Run) appendGroups(dst []byte) []byte {
 	for at := 0; at < all.Len(); at += vector.BatchRows {
 		dst = vector.AppendFlag(dst, true)
 		for key := range g.keys {
-			_ = g.Read(g.plan.FirstGroupColumn+key, all.Batch(at), v) // reading a key cannot fail
+			_ = g.Read(plan.FirstGroupColumn+key, all.Batch(at), v) // reading a key cannot fail
 			dst = vector.AppendVector(dst, v)
 		}
 		for i, a := range g.accumulators {
@@ -67,8 +65,8 @@ func (r *Run) appendGroups(dst []byte) []byte {
 // Merge adds a partial result. A finished one must be the only thing added to the run.
 func (r *Run) Merge(partial []byte) error {
 	d := vector.NewDecoder(partial)
-	for _, counter := range r.Stats.counters() {
-		*counter += d.Int()
+	if r.Stats.addWire(&d); r.plan.Timed {
+		defer r.timeMerging(time.Now())
 	}
 	r.finished = d.Flag()
 	for d.Flag() {

@@ -23,9 +23,8 @@ import (
 
 // Limits on one query, on each node that works on it.
 const (
-	MaxResultRows = 1_000_000
-	TenantMemory  = 256 << 20
-	AdminMemory   = 2 << 30
+	TenantMemory = 256 << 20
+	AdminMemory  = 2 << 30
 
 	largestPooledRun = 16 << 20
 	batchesPerClock  = 16
@@ -40,6 +39,10 @@ type Call struct {
 	Deadline time.Time
 	// PlainScan reads every row that the scope allows, and uses no index.
 	PlainScan bool
+	// Inputs has the rows of the earlier stages, of which those in the plan's Needs and Inputs are read.
+	Inputs []vector.Batch
+	// Held is the memory that the statement holds outside this run.
+	Held int
 }
 
 // Result is a finished query. It belongs to its Run.
@@ -52,6 +55,8 @@ type Result struct {
 // It is used by one goroutine at a time.
 type Run struct {
 	Stats Stats
+	// For EXPLAIN ANALYZE: how long the servers took, which the caller sets, and how long merging and finishing.
+	Scattering, Merging time.Duration
 
 	plan    *plan.Plan
 	call    Call
@@ -59,9 +64,13 @@ type Run struct {
 	batches int
 
 	scanner
+	teamwork
+	joiners  []joiner
 	groups   *groupTable // nil unless the plan is grouped
 	rows     collector
 	incoming vector.Batch // of a partial result
+
+	partial []byte // of a helper
 
 	finished bool
 	result   Result
@@ -78,8 +87,10 @@ func Start(p *plan.Plan, call Call) (*Run, error) {
 		}
 		r.initScanner()
 	}
-	r.call, r.Stats, r.finished = call, Stats{}, false
+	r.call, r.Stats, r.Merging, r.finished, r.teamwork = call, Stats{}, 0, false, teamwork{}
 	r.context.Reset(call.Literals, call.Now, call.Zone)
+	r.context.Inputs = call.Inputs
+	r.resetJoiners()
 	r.rows.reset()
 	if r.groups != nil {
 		r.groups.reset()
@@ -96,26 +107,36 @@ func (r *Run) Plan() *plan.Plan { return r.plan }
 
 // Release ends the run, and with it the life of its Result.
 func (r *Run) Release() {
-	if r.bytes()+r.result.Rows.Bytes()+r.context.Bytes() <= largestPooledRun {
+	if r.Bytes()+r.context.Bytes()+cap(r.partial) <= largestPooledRun {
+		r.call.Inputs, r.context.Inputs = nil, nil
 		r.plan.Scratch.Put(r)
 	}
 }
 
-func (r *Run) bytes() int {
+// Bytes estimates the memory that the run's rows and groups hold.
+func (r *Run) Bytes() int {
+	total := r.rows.bytes() + r.result.Rows.Bytes()
 	if r.groups != nil {
-		return r.groups.bytes() + r.rows.bytes()
+		total += r.groups.bytes()
 	}
-	return r.rows.bytes()
+	for i := range r.joiners {
+		total += r.joiners[i].held
+	}
+	return total
 }
 
-// endBatch frees the batch's scratch and enforces the limits on memory and time.
+// endBatch frees the batch's scratch and enforces the limits.
 func (r *Run) endBatch() error {
 	r.context.Release(0)
+	return r.checkLimits()
+}
+
+func (r *Run) checkLimits() error {
 	limit := TenantMemory
 	if r.call.Scope.IsAdmin() {
 		limit = AdminMemory
 	}
-	if r.bytes() > limit {
+	if r.Bytes()+r.call.Held > limit {
 		return errcode.LimitExceeded.Errorf("the query's groups or rows pass the limit on memory, %d MiB", limit>>20)
 	}
 	if r.batches++; r.batches%batchesPerClock == 0 && time.Until(r.call.Deadline) < 0 {
@@ -129,27 +150,34 @@ var ErrTimeout = errcode.Timeout.Errorf("the query passed its time limit, timeou
 
 // Scan adds the rows of a snapshot of the plan's table.
 func (r *Run) Scan(snapshot segment.Snapshot) (err error) {
+	scanning.Add(1)
+	defer scanning.Add(-1)
+	defer r.disband(&err)
 	defer pagefile.Guard(&err, pagefile.Protect())
 	defer r.closeCursors()
+	r.sealed = snapshot.Sealed
 	return r.scanSnapshot(snapshot)
 }
 
-// Finish returns the result. For a query without FROM it does all the work.
+// Finish returns the result. For a stage without a table it does all the work.
 func (r *Run) Finish() (*Result, error) {
+	if r.plan.Timed {
+		defer r.timeMerging(time.Now())
+	}
 	if !r.finished {
 		if err := r.finish(); err != nil {
 			return nil, err
 		}
 	}
-	if r.finished = true; r.plan.Explain {
-		return r.explain(), nil
-	}
+	r.finished = true
 	return &r.result, nil
 }
 
+func (r *Run) timeMerging(since time.Time) { r.Merging += time.Since(since) }
+
 func (r *Run) finish() error {
 	if r.plan.Table == nil {
-		if err := r.consume(nil, vector.Range(0, 1)); err != nil {
+		if err := r.readDerived(); err != nil {
 			return err
 		}
 	}
@@ -181,24 +209,11 @@ func (r *Run) collectGroups() (err error) {
 	return nil
 }
 
-// filter returns those of rows that satisfy the plan's Conditions.
-func (r *Run) filter(src vector.Source, rows vector.Rows) (_ vector.Rows, err error) {
-	for i := 0; i < len(r.plan.Conditions) && rows.Len() > 0 && err == nil; i++ {
-		rows, err = r.context.Filter(r.plan.Conditions[i].Expr, src, rows)
-	}
-	return rows, err
-}
-
 // consume passes a batch of rows that lie in the time window through the rest of the plan.
 func (r *Run) consume(src vector.Source, rows vector.Rows) error {
-	rows, err := r.filter(src, rows)
-	switch {
-	case err != nil || rows.Len() == 0:
-	case r.groups != nil:
-		err = r.groups.addRows(src, rows)
-	default:
-		err = r.rows.add(input{r.plan.Outputs, src}, rows)
-		r.narrowWindow()
+	rows, err := r.filterAll(r.conditions, src, rows)
+	if err == nil {
+		err = r.advance(0, src, rows)
 	}
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package exec
 import (
 	"sort"
 
+	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/index/startree"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/segment"
@@ -17,6 +18,8 @@ type scanner struct {
 	seesAll bool
 	window  vector.Span
 	matches []segment.Match
+	// conditions are what the window does not settle.
+	conditions []*expr.Expr
 
 	// A query for the first or last rows by time reads in that order and stops early.
 	byTime, newestFirst bool
@@ -36,10 +39,10 @@ func (r *Run) initScanner() {
 	r.search.Need, r.records.Cursor = p.Tree, &r.cursor
 	for _, c := range p.Conditions {
 		if c.Op != "" {
-			r.matches = append(r.matches, segment.Match{Column: c.Column, Op: c.Op})
+			r.matches = append(r.matches, segment.Match{Column: c.Column, OfElements: c.OfElements, Op: c.Op})
 		}
 	}
-	if !p.Grouped && len(p.Order) > 0 && p.Limit > 0 {
+	if r.cursor.CountBytes = p.Timed; p.Table != nil && !p.Grouped && len(p.Order) > 0 && p.Limit > 0 {
 		first := p.Outputs[p.Order[0].Output]
 		r.byTime = first.IsColumn() && first.Reads == p.Table.Time
 		r.newestFirst = r.byTime && p.Order[0].Descending
@@ -48,10 +51,16 @@ func (r *Run) initScanner() {
 
 // prepareScan works out, from this call's scope and literals, which rows are wanted.
 func (r *Run) prepareScan() (err error) {
-	t := r.plan.Table
-	if t == nil {
-		return nil
+	if r.conditions = r.conditions[:0]; r.plan.Table != nil {
+		err = r.prepareTable(r.plan.Table)
 	}
+	for i := range r.plan.Conditions {
+		r.conditions = append(r.conditions, r.plan.Conditions[i].Expr)
+	}
+	return err
+}
+
+func (r *Run) prepareTable(t *schema.Table) (err error) {
 	if r.access, err = r.call.Scope.Access(t); err != nil {
 		return err
 	}
@@ -62,8 +71,19 @@ func (r *Run) prepareScan() (err error) {
 		if err != nil {
 			return err
 		}
-		if r.window = r.window.Intersect(segment.KeySpan(bound.Op, value.Int)); value.Null {
+		if r.window = r.window.Intersect(vector.KeySpan(bound.Op, value.Int)); value.Null {
 			r.window = vector.Nothing
+		}
+	}
+	for i := range r.plan.RisingBounds {
+		times, exact := vector.Everything, false
+		if !r.call.PlainScan {
+			if times, exact, err = r.timesWhere(&r.plan.RisingBounds[i]); err != nil {
+				return err
+			}
+		}
+		if r.window = r.window.Intersect(times); !exact {
+			r.conditions = append(r.conditions, r.plan.RisingBounds[i].Expr)
 		}
 	}
 	r.search.Window, r.search.Zone = r.window, r.call.Zone
@@ -88,6 +108,7 @@ func (r *Run) prepareScan() (err error) {
 func (r *Run) closeCursors() {
 	r.chunks.Close()
 	r.cursor.Close()
+	r.Stats.BytesRead, r.cursor.BytesRead = r.Stats.BytesRead+r.cursor.BytesRead, 0
 }
 
 // narrowWindow leaves out the times that can no longer make it into the result.
@@ -116,6 +137,7 @@ func (r *Run) reach() vector.Span {
 func (r *Run) scanSnapshot(snapshot segment.Snapshot) error {
 	sealed := snapshot.Sealed.Segments()
 	total := len(sealed) + len(snapshot.Consuming)
+	r.Stats.AllSegments += int64(len(sealed))
 	for step := 0; step < total && !r.done(); step++ {
 		i := step
 		if r.newestFirst {
@@ -155,8 +177,13 @@ func (r *Run) scanConsuming(view segment.View) error {
 // scanBatch consumes those of rows that lie in the window and in none of the covered nodes.
 // All their times are in times.
 func (r *Run) scanBatch(src vector.Source, rows vector.Rows, times vector.Span, covered []startree.Node) error {
-	if r.Stats.RowsScanned += int64(rows.Len()); r.explainsOnly() {
+	if r.Stats.RowsScanned += int64(rows.Len()); r.plan.Dry {
 		return nil
+	}
+	if src == vector.Source(&r.cursor) {
+		if mine, err := r.takesTurn(); !mine {
+			return err
+		}
 	}
 	if r.plan.Table.Time == schema.NoColumn || r.window.Covers(times) && len(covered) == 0 {
 		return r.consume(src, rows)
@@ -177,5 +204,3 @@ func holds(nodes []startree.Node, t int64) bool {
 	i := sort.Search(len(nodes), func(i int) bool { return nodes[i].Times.Max >= t })
 	return i < len(nodes) && nodes[i].Times.Min <= t
 }
-
-func (r *Run) explainsOnly() bool { return r.plan.Explain && !r.plan.Analyze }

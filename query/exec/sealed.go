@@ -83,7 +83,7 @@ func (r *Run) scanTenant(tenant int, rows stretch) error {
 func (r *Run) addNode(tenant int, node startree.Node) error {
 	r.Stats.TreeNodes++
 	r.Stats.TreeRows += int64(node.To - node.From)
-	for node.Records > 0 && !r.explainsOnly() {
+	for node.Records > 0 && !r.plan.Dry {
 		if r.records.Take(tenant, &node); r.records.Len() == vector.BatchRows {
 			if err := r.flushRecords(); err != nil {
 				return err
@@ -98,7 +98,10 @@ func (r *Run) flushRecords() error {
 		return nil
 	}
 	defer r.records.Reset()
-	rows, err := r.filter(&r.records, vector.Range(0, r.records.Len()))
+	if mine, err := r.takesTurn(); !mine {
+		return err
+	}
+	rows, err := r.filterAll(r.conditions, &r.records, vector.Range(0, r.records.Len()))
 	if err == nil && rows.Len() > 0 {
 		err = r.groups.addRecords(&r.records, &r.search, rows)
 	}
@@ -140,8 +143,9 @@ func (r *Run) flushPending() error {
 		}
 	}
 	if s.to-s.from >= fewestIndexedRows && !r.done() {
-		var ok bool
-		if r.picks, ok = r.cursor.LookUp(r.matches, r.seesAll, s.from, s.to, r.picks); ok {
+		var match int
+		if r.picks, match = r.cursor.LookUp(r.matches, r.seesAll, s.from, s.to, r.picks); match >= 0 {
+			r.Stats.Indexes[usedInverted] |= 1 << match
 			return r.scanPicks(s)
 		}
 	}
@@ -149,7 +153,6 @@ func (r *Run) flushPending() error {
 }
 
 func (r *Run) scanPicks(s stretch) error {
-	r.Stats.IndexLookups++
 	times := vector.Everything
 	if s.ordered {
 		times = r.window
@@ -173,7 +176,7 @@ func (r *Run) scanBlocks(s *stretch, budget int) error {
 		if !s.ordered {
 			times = r.cursor.BlockTimes(block.From)
 		}
-		if !r.reach().Overlaps(times) && !r.call.PlainScan || prune && !r.cursor.MayMatch(r.matches, block.From) {
+		if !r.reach().Overlaps(times) && !r.call.PlainScan || prune && r.ruledOut(block.From) {
 			r.countSkipped(block.Len())
 			continue
 		}
@@ -200,6 +203,15 @@ func (s *stretch) takeBlock(last bool) vector.Rows {
 		s.from = block.To
 	}
 	return block
+}
+
+// ruledOut reports whether no row in the block of the given row can match.
+func (r *Run) ruledOut(row int) bool {
+	match, skip := r.cursor.Rule(r.matches, row)
+	if skip != segment.NoSkip && r.seesAll {
+		r.Stats.Indexes[usedRange+vector.Bit(skip == segment.ByBloom)] |= 1 << match
+	}
+	return skip != segment.NoSkip
 }
 
 // countSkipped counts a skipped block as scanned for a tenant. Whether it could be skipped depends

@@ -86,6 +86,21 @@ func (s *sorter) compare(a, b sortItem) int {
 
 func (s *sorter) sort() { slices.SortFunc(s.items, s.compare) }
 
+// sortRows sorts some rows of the keys.
+func (s *sorter) sortRows(rows []uint32) {
+	s.items = vector.Resized(s.items, len(rows))
+	for i, row := range rows {
+		s.items[i] = sortItem{s.rank(s.keys[0].Value(int(row))), row}
+	}
+	s.sort()
+	s.rows(rows)
+}
+
+// tie reports whether two rows have equal keys.
+func (s *sorter) tie(a, b int) bool {
+	return !slices.ContainsFunc(s.keys, func(key *vector.Vector) bool { return key.CompareRows(a, b) != 0 })
+}
+
 // dropAfter drops rows whose first key is sure to come after cutoff.
 func (s *sorter) dropAfter(cutoff vector.Value) {
 	last, kept := s.rank(cutoff), 0

@@ -1,152 +1,177 @@
 package plan
 
 import (
-	"strings"
-
 	"github.com/gamaydb/gamay/aggregate"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
+	"github.com/gamaydb/gamay/vector"
 )
 
 // maxListLength limits the select list, the group keys, the sort keys and the aggregates, each.
 const maxListLength = 2000
 
-// binder holds the state of planning one statement.
-type binder struct {
-	*expr.Binder
-	query *sql.Select
-	plan  *Plan
-	items []sql.Item // with stars expanded
+var one = sql.Literal{Type: schema.BigInt, Value: vector.Value{Int: 1}}
 
-	clause          string // being bound, for messages
-	allowAggregates bool
-	allowAliases    bool
-	itemsByAlias    map[string]*sql.Expr
-	calls           map[aggregate.Call]int
-	states          map[aggregate.State]int
+// allowance is a set of the things that a clause may hold.
+type allowance uint8
+
+const (
+	aliases allowance = 1 << iota
+	aggregates
+	windows
+)
+
+// selection holds the state of binding one SELECT.
+type selection struct {
+	*stage
+	environment
+	query *sql.Query
+	core  *sql.Select
+
+	relations    []*relation
+	items        []sql.Item // with stars expanded
+	expanded     map[*sql.Expr]*expr.Expr
+	itemsByAlias map[string]*sql.Expr
+	binding      map[*sql.Expr]bool // the items being bound
+
+	clause  string // being bound, for messages
+	allowed allowance
+
+	calls  map[aggregate.Call]int
+	states map[aggregate.State]int
+	// elements stand for the arrays that are group keys.
+	elements map[*expr.Expr]*expr.Expr
+
+	windows   []Window
+	windowsOf map[*sql.Expr]*expr.Expr
+	qualify   *expr.Expr
 }
 
-func bind(text string, query *sql.Select, table *schema.Table) (*binder, error) {
-	b := &binder{
-		Binder: expr.NewBinder(text), query: query,
-		plan:         &Plan{Explain: query.Explain, Analyze: query.Analyze, Table: table},
-		itemsByAlias: map[string]*sql.Expr{}, calls: map[aggregate.Call]int{}, states: map[aggregate.State]int{},
+func newSelection(s *stage, q *sql.Query, around environment) *selection {
+	b := &selection{stage: s, environment: around, query: q, core: q.Select,
+		expanded: map[*sql.Expr]*expr.Expr{}, itemsByAlias: map[string]*sql.Expr{}, binding: map[*sql.Expr]bool{},
+		calls: map[aggregate.Call]int{}, states: map[aggregate.State]int{},
+		elements: map[*expr.Expr]*expr.Expr{}, windowsOf: map[*sql.Expr]*expr.Expr{}}
+	if q.Select == nil {
+		b.core = &sql.Select{Distinct: q.Distinct, Items: everything(q.Pos)}
 	}
+	b.activate()
+	return b
+}
+
+// activate makes the stage's Binder resolve names in this SELECT.
+func (b *selection) activate() {
 	b.Resolve = b.resolve
-	if table != nil {
-		b.plan.FirstGroupColumn = len(table.Columns)
-	}
-	for _, step := range []func() error{b.expandItems, b.bindWhere, b.bindKeys, b.bindOutputs, b.bindOrder, b.regroup, b.bindLimits} {
-		if err := step(); err != nil {
-			return nil, err
+	b.Substitute = func(e *expr.Expr) *expr.Expr {
+		if element := b.elements[e]; element != nil && b.allowed&aggregates != 0 {
+			return element
 		}
+		return e
 	}
-	b.plan.Tree, b.plan.Text.WhyNoTree = treeNeed(b.plan)
-	return b, nil
 }
 
-func (b *binder) enter(clause string, aggregates, aliases bool) {
-	b.clause, b.allowAggregates, b.allowAliases = clause, aggregates, aliases
-}
+func (b *selection) enter(clause string, allowed allowance) { b.clause, b.allowed = clause, allowed }
 
-func (b *binder) qualifies(qualifier string) bool {
-	from := b.query.From
-	if from == nil {
-		return false
+func (b *selection) resolve(node *sql.Expr) (*expr.Expr, error) {
+	if long := aggregate.Expand(node); long != nil {
+		return b.Bind(long)
 	}
-	name := from.Alias
-	if name == "" {
-		name = from.Name[strings.LastIndexByte(from.Name, '.')+1:]
-	}
-	return qualifier == "" || strings.EqualFold(qualifier, name)
-}
-
-func (b *binder) resolve(node *sql.Expr) (*expr.Expr, error) {
-	if aggregate.Is(node) {
+	switch {
+	case node.Kind == sql.Name:
+		return b.bindName(node)
+	case node.Query != nil:
+		return b.bindSubquery(node, node)
+	case node.Kind == sql.Operator && node.Name == "in" && len(node.Args) == 2 && node.Args[1].Kind == sql.Subquery:
+		return b.bindSubquery(node, node.Args[1])
+	case node.Kind == sql.Call && windowFunctions[expr.Key(node.Name)] != nil, node.Over != nil && aggregate.Is(node):
+		return b.bindWindow(node)
+	case aggregate.Is(node):
 		return b.bindAggregate(node)
-	}
-	if node.Kind != sql.Name {
-		return nil, nil
-	}
-	if b.qualifies(node.Qualifier) {
-		if column := b.TableColumn(b.plan.Table, node); column != nil {
-			return column, nil
-		}
-	}
-	if item := b.aliased(node); item != nil && b.allowAliases {
-		b.allowAliases = false
-		defer func() { b.allowAliases = true }()
-		return b.Bind(item)
 	}
 	return nil, nil
 }
 
-// aliased returns the entry of the select list that node names, or nil.
-func (b *binder) aliased(node *sql.Expr) *sql.Expr {
-	if node.Kind != sql.Name || node.Qualifier != "" {
-		return nil
+func (b *selection) bindClauses() error {
+	if b.query.Select == nil {
+		b.listItems()
 	}
-	return b.itemsByAlias[strings.ToLower(node.Name)]
-}
-
-func (b *binder) bindAggregate(node *sql.Expr) (*expr.Expr, error) {
-	if !b.allowAggregates {
-		return nil, b.Errorf(errcode.InvalidQuery, node, "%s cannot hold an aggregate", b.clause)
-	}
-	defer b.enter(b.clause, true, b.allowAliases)
-	b.enter("the argument of an aggregate", false, false)
-	call, err := aggregate.Bind(b.Binder, node)
-	if err != nil {
-		return nil, err
-	}
-	p := b.plan
-	index, known := b.calls[call]
-	if !known {
-		state, known := b.states[call.State]
-		if !known {
-			state, b.states[call.State] = len(p.States), len(p.States)
-			p.States = append(p.States, call.State)
+	for _, step := range []func() error{b.bindKeys, b.bindOutputs, b.bindOrder, b.regroup} {
+		if err := step(); err != nil {
+			return err
 		}
-		index, b.calls[call] = len(p.Calls), len(p.Calls)
-		p.Calls, p.Text.Calls = append(p.Calls, Call{call, state}), append(p.Text.Calls, node.String())
 	}
-	p.Grouped = true
-	return b.Column(p.FirstGroupColumn+len(p.Keys)+index, call.Type), b.checkLength(node, len(p.Calls), "aggregates")
+	b.placeConjuncts()
+	b.narrowInputs()
+	if len(b.windows) > 0 {
+		if err := b.addWindowStage(); err != nil {
+			return err
+		}
+	}
+	if b.core.Distinct && b.plan.Grouped {
+		if err := b.nextStage(pointersTo(b.plan.Outputs)); err != nil {
+			return err
+		}
+	}
+	if b.core.Distinct {
+		b.groupByOutputs()
+	}
+	if err := b.bindLimits(); err != nil {
+		return err
+	}
+	return b.commit(b.query.Pos)
 }
 
-func (b *binder) checkLength(node *sql.Expr, length int, what string) error {
+func pointersTo(lists ...[]*expr.Expr) (places []**expr.Expr) {
+	for _, list := range lists {
+		for i := range list {
+			places = append(places, &list[i])
+		}
+	}
+	return places
+}
+
+// nextStage commits the stage, and goes on in a new one that reads its rows and has its outputs
+// and order. The old one gives the columns that the expressions at places read, and those are
+// changed to read them from there.
+func (b *selection) nextStage(places []**expr.Expr) error {
+	old := b.plan
+	b.plan = &Plan{Columns: old.Columns, Outputs: old.Outputs, Order: old.Order, Limit: NoLimit, Text: Text{Order: old.Text.Order}}
+	old.Columns, old.Outputs, old.Order, old.Text.Order = nil, nil, nil, nil
+	positions := map[*expr.Expr]int{}
+	give := func(e *expr.Expr) *expr.Expr {
+		if _, given := positions[e]; !given {
+			positions[e], old.Outputs, old.Columns = len(old.Outputs), append(old.Outputs, e), append(old.Columns, schema.Column{Type: e.Type})
+		}
+		return b.Column(positions[e], e.Type)
+	}
+	for _, place := range places {
+		*place = b.Replace(*place, func(e *expr.Expr) *expr.Expr {
+			if e.IsColumn() && (e.Reads < FirstWindowColumn || e.Reads >= FirstGroupColumn) {
+				return give(e)
+			}
+			return nil
+		})
+	}
+	if len(old.Outputs) == 0 { // rows need a column to be counted by
+		constant, _ := b.Bind(&sql.Expr{Index: sql.Keyword, Literal: one})
+		give(constant)
+	}
+	err := (&stage{planner: b.planner, plan: old}).commit(b.query.Pos)
+	b.plan.Inputs = []int{old.Number}
+	return err
+}
+
+func (b *selection) checkLength(node *sql.Expr, length int, what string) error {
 	if length > maxListLength {
 		return b.Errorf(errcode.LimitExceeded, node, "the query passes the limit of %d %s", maxListLength, what)
 	}
 	return nil
 }
 
-func (b *binder) expandItems() error {
-	for _, item := range b.query.Items {
-		switch {
-		case item.Expr.Kind != sql.Star:
-			b.items = append(b.items, item)
-			if alias := strings.ToLower(item.Alias); alias != "" && b.itemsByAlias[alias] == nil {
-				b.itemsByAlias[alias] = item.Expr
-			}
-		case !b.qualifies(item.Expr.Qualifier):
-			return b.Errorf(errcode.InvalidQuery, item.Expr, "%s names no table in FROM", item.Expr)
-		default:
-			for _, c := range b.plan.Table.Columns {
-				b.items = append(b.items, sql.Item{Expr: &sql.Expr{Kind: sql.Name, Pos: item.Expr.Pos, Name: c.Name}})
-			}
-		}
-		if err := b.checkLength(item.Expr, len(b.items), "result columns"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // byOrdinal returns the entry of the select list that node stands for if it is a number, or else node.
-func (b *binder) byOrdinal(node *sql.Expr) (*sql.Expr, error) {
+func (b *selection) byOrdinal(node *sql.Expr) (*sql.Expr, error) {
 	if node.Kind != sql.Constant || node.Literal.Type != schema.BigInt {
 		return node, nil
 	}
@@ -157,54 +182,68 @@ func (b *binder) byOrdinal(node *sql.Expr) (*sql.Expr, error) {
 	return b.items[n-1].Expr, nil
 }
 
-func (b *binder) bindOutputs() error {
-	p := b.plan
-	b.enter("the select list", true, false)
+func (b *selection) bindItems() (outputs []*expr.Expr, columns []schema.Column, _ error) {
 	for _, item := range b.items {
-		e, err := b.Bind(item.Expr)
+		b.enter("the select list", aliases|aggregates|windows)
+		if item.Expr.Kind == sql.Star {
+			return nil, nil, b.Errorf(errcode.InvalidQuery, item.Expr, "%s names no table in FROM", item.Expr)
+		} else if err := b.checkLength(item.Expr, len(b.items), "result columns"); err != nil {
+			return nil, nil, err
+		}
+		e, err := b.bindItem(item.Expr)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		name := item.Alias
 		if name == "" && item.Expr.Kind == sql.Name {
-			name = p.Table.Columns[e.Reads].Name
-		} else if name == "" {
+			_, name, _ = b.column(item.Expr)
+		}
+		if name == "" {
 			name = item.Expr.String()
 		}
-		p.Outputs, p.Columns = append(p.Outputs, e), append(p.Columns, schema.Column{Name: name, Type: e.Type})
+		outputs, columns = append(outputs, e), append(columns, schema.Column{Name: name, Type: e.Type})
 	}
-	if b.query.Having == nil {
-		return nil
+	return outputs, columns, nil
+}
+
+func (b *selection) bindOutputs() (err error) {
+	p := b.plan
+	if p.Outputs, p.Columns, err = b.bindItems(); err == nil && b.core.Having != nil {
+		b.enter("HAVING", aliases|aggregates)
+		p.Grouped = true
+		p.Having, err = b.BindCondition(b.preferringAliases(b.core.Having))
 	}
-	var err error
-	b.enter("HAVING", true, true)
-	p.Having, err = b.BindCondition(b.query.Having)
-	p.Grouped = true
+	if err == nil && b.core.Qualify != nil {
+		b.enter("QUALIFY", aliases|aggregates|windows)
+		if b.qualify, err = b.BindCondition(b.core.Qualify); err == nil && len(b.windows) == 0 {
+			err = b.Errorf(errcode.InvalidQuery, b.core.Qualify, "QUALIFY needs a window function; use WHERE or HAVING")
+		}
+	}
 	return err
 }
 
-func (b *binder) bindOrder() error {
+func (b *selection) bindOrder() error {
 	p := b.plan
 	positions := make(map[*expr.Expr]int, len(p.Outputs))
 	for i, e := range p.Outputs {
 		positions[e] = i
 	}
 	for _, o := range b.query.OrderBy {
-		b.enter("ORDER BY", true, true)
+		b.enter("ORDER BY", aliases|aggregates|windows)
 		node, err := b.byOrdinal(o.Expr)
 		if err != nil {
 			return err
 		}
 		// Here, unlike elsewhere, an alias hides a column of the same name.
 		if item := b.aliased(o.Expr); item != nil {
-			node, b.allowAliases = item, false
+			node = item
 		}
-		e, err := b.Bind(node)
+		e, err := b.bindItem(b.preferringAliases(node))
 		if err != nil {
 			return err
 		}
 		position, known := positions[e]
-		if !known && b.query.Distinct {
+		if !known && b.core.Distinct {
 			return b.Errorf(errcode.InvalidQuery, o.Expr, "SELECT DISTINCT can be ordered only by what it selects")
 		} else if !known {
 			position, positions[e] = len(p.Outputs), len(p.Outputs)
@@ -222,7 +261,7 @@ func (b *binder) bindOrder() error {
 	return nil
 }
 
-func (b *binder) bindLimits() (err error) {
+func (b *selection) bindLimits() (err error) {
 	if b.plan.Limit, err = b.count("LIMIT", b.query.Limit, NoLimit); err != nil {
 		return err
 	}
@@ -230,7 +269,7 @@ func (b *binder) bindLimits() (err error) {
 	return err
 }
 
-func (b *binder) count(clause string, node *sql.Expr, absent int) (int, error) {
+func (b *selection) count(clause string, node *sql.Expr, absent int) (int, error) {
 	if node == nil {
 		return absent, nil
 	}

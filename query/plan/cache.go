@@ -7,6 +7,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/tenancy"
@@ -24,6 +25,8 @@ const (
 // same pointer for as long as the table's definition stands.
 type Tables interface {
 	Table(name string) *schema.Table
+	// All lists the tables, for suggesting a name.
+	All() []*schema.Table
 }
 
 // Cache plans queries and remembers the plans. It is safe for concurrent use.
@@ -33,9 +36,9 @@ type Cache struct {
 
 // variant is a plan that holds for its shape as long as certain literals keep their values.
 type variant struct {
-	plan   *Plan
-	fixed  []fixedLiteral
-	weight int
+	statement *Statement
+	fixed     []fixedLiteral
+	weight    int
 }
 
 type fixedLiteral struct {
@@ -56,20 +59,16 @@ func NewCache() *Cache {
 	})}
 }
 
-// Plan returns the plan of a SELECT, and leaves the literals to run it with in shape.
-// It checks that scope may use the table before any error can reveal the table's columns.
-func (c *Cache) Plan(text string, params sql.Params, shape *sql.Shape, tables Tables, scope tenancy.Scope) (*Plan, error) {
+// Plan returns the stages of a query, and leaves the literals to run it with in shape.
+// It checks that scope may use each table before any error can reveal the table's columns.
+func (c *Cache) Plan(text string, params sql.Params, shape *sql.Shape, tables Tables, scope tenancy.Scope) (*Statement, error) {
 	if err := shape.Scan(text, params); err != nil {
 		return nil, err
 	}
 	variants, _ := c.shapes.GetIfPresent(vector.UnsafeString(shape.Key))
 	for i := range variants {
 		if v := &variants[i]; v.fits(shape.Literals, tables) {
-			if v.plan.Table == nil {
-				return v.plan, nil
-			}
-			_, err := scope.Access(v.plan.Table)
-			return v.plan, err
+			return v.statement, v.checkAccess(scope)
 		}
 	}
 	v, err := compile(text, params, tables, scope)
@@ -77,7 +76,7 @@ func (c *Cache) Plan(text string, params sql.Params, shape *sql.Shape, tables Ta
 		return nil, err
 	}
 	c.shapes.Set(string(shape.Key), slices.Concat([]variant{v}, variants[:min(len(variants), variantsPerShape-1)]))
-	return v.plan, nil
+	return v.statement, nil
 }
 
 func (v *variant) fits(literals []sql.Literal, tables Tables) bool {
@@ -86,8 +85,21 @@ func (v *variant) fits(literals []sql.Literal, tables Tables) bool {
 			return false
 		}
 	}
-	t := v.plan.Table
-	return t == nil || tables.Table(t.Name) == t
+	for _, stage := range v.statement.Stages {
+		if t := stage.Table; t != nil && tables.Table(t.Name) != t {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *variant) checkAccess(scope tenancy.Scope) (err error) {
+	for _, stage := range v.statement.Stages {
+		if stage.Table != nil && err == nil {
+			_, err = scope.Access(stage.Table)
+		}
+	}
+	return err
 }
 
 func compile(text string, params sql.Params, tables Tables, scope tenancy.Scope) (variant, error) {
@@ -102,21 +114,12 @@ func compile(text string, params sql.Params, tables Tables, scope tenancy.Scope)
 	if err != nil {
 		return v, err
 	}
-	query, ok := statement.(*sql.Select)
+	query, ok := statement.(*sql.Query)
 	if !ok {
 		return v, errcode.InvalidQuery.Errorf("the statement is not a query")
 	}
-	var table *schema.Table
-	if from := query.From; from != nil {
-		if table = tables.Table(from.Name); table == nil {
-			return v, sql.ErrorAt(errcode.UnknownTable, text, from.Pos, "there is no table %s", errcode.Quote(from.Name))
-		}
-		if _, err := scope.Access(table); err != nil {
-			return v, err
-		}
-	}
-	b, err := bind(text, query, table)
-	if err != nil {
+	p := &planner{root: expr.NewBinder(text), text: text, tables: tables, scope: scope}
+	if v.statement, err = p.statement(query); err != nil {
 		return v, err
 	}
 	var shape sql.Shape
@@ -124,11 +127,10 @@ func compile(text string, params sql.Params, tables Tables, scope tenancy.Scope)
 		return v, err
 	}
 	for i, literal := range shape.Literals {
-		if !b.IsParameter(i) {
+		if !p.root.IsParameter(i) {
 			v.fixed = append(v.fixed, fixedLiteral{i, literal.Value})
 		}
 	}
-	v.plan = b.plan
-	v.weight += bytesPerSQLByte * 4 * len(b.plan.Outputs) // SELECT * is short to write
+	v.weight += 4 * bytesPerSQLByte * p.root.Work() // stars and names from WITH are short to write
 	return v, nil
 }

@@ -17,6 +17,8 @@ func treeNeed(p *Plan) (_ *startree.Need, whyNot string) {
 		return nil, "the table has none"
 	case !p.Grouped:
 		return nil, "the query returns rows, not aggregates"
+	case len(p.Steps) > 0:
+		return nil, "rows are joined or unnested before they are aggregated"
 	}
 	spec, err := startree.Compile(t)
 	if err != nil {
@@ -24,7 +26,7 @@ func treeNeed(p *Plan) (_ *startree.Need, whyNot string) {
 	}
 	need := &startree.Need{}
 	perRecord := slices.Clone(p.Keys)
-	for _, c := range p.Conditions {
+	for _, c := range slices.Concat(p.RisingBounds, p.Conditions) {
 		perRecord = append(perRecord, c.Expr)
 	}
 	for i, state := range p.States {
@@ -39,12 +41,12 @@ func treeNeed(p *Plan) (_ *startree.Need, whyNot string) {
 	}
 	visit := func(e *expr.Expr) bool {
 		switch {
-		case e.Bucket != calendar.Interval{} && e.Args[0].IsColumn() && e.Reads == t.Time:
+		case e.Bucket.Width != calendar.Interval{} && e.Args[0].IsColumn() && e.Reads == t.Time:
 			need.Buckets = appendNew(need.Buckets, e.Bucket)
 			return false
 		case !e.IsColumn() || e.Reads == t.Tenant:
 		case e.Reads == t.Time:
-			whyNot = fmt.Sprintf("%s is used other than as a bound or in DATE_TRUNC", t.Columns[t.Time].Name)
+			whyNot = fmt.Sprintf("%s is used other than as a bound or in buckets", t.Columns[t.Time].Name)
 		case slices.Contains(t.TreeDimensions, e.Reads):
 			need.ColumnIDs = appendNew(need.ColumnIDs, t.Columns[e.Reads].ID)
 		default:

@@ -1,0 +1,60 @@
+package referee
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gamaydb/gamay/client"
+	"github.com/gamaydb/gamay/internal/testbed"
+)
+
+var (
+	queries   = flag.Int("queries", 3000, "how many queries to generate")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first tables; each next set has the next")
+)
+
+const queriesPerWorld = 500
+
+func TestGeneratedQueries(t *testing.T) {
+	db, layouts := openDuck(t), testbed.EveryLayout(t)
+	db.exec("CREATE MACRO any_of(l) AS CASE WHEN list_contains(l, true) THEN true WHEN list_count(l) = len(l) THEN false END")
+	var withRows, withTree, failures int
+	for done, seed := 0, *firstSeed; done < *queries; seed++ {
+		r := rand.New(rand.NewPCG(seed, 0))
+		g := &generator{Rand: r, world: newWorld(r, db, layouts)}
+		for end := min(done+queriesPerWorld, *queries); done < end; done++ {
+			tenant, zone := pick(r, "", "", "1", "1", "1", "2", "3"), pick(r, "", "", "", "", "", "", "Europe/Paris", "America/New_York", "Asia/Kathmandu")
+			g.zoned = zone != ""
+			statement, ordered := g.statement()
+			db.exec("SET search_path = '%s,main'; SET TimeZone = '%s'", schemaOf(tenant, g.zoned), cmp.Or(zone, "UTC"))
+			want, err := db.rows(statement.duck)
+			if !ordered {
+				sortRows(want)
+			}
+			name := "DuckDB"
+			for i := 0; i < len(layouts.All) && err == nil; i++ {
+				var got *client.Result
+				name = layouts.All[i].Name
+				if got, err = layouts.All[i].Ask(tenant, client.Query{SQL: statement.gamay, Options: map[string]any{"time_zone": zone}}); err != nil {
+					break
+				} else if withTree += int(min(got.Stats.StarTreeNodes, 1)); !ordered {
+					sortRows(got.Rows)
+				}
+				err = testbed.SameRows(got.Rows, want)
+			}
+			if withRows += min(len(want), 1); err != nil {
+				t.Errorf("seed %d, %s, as %q in %q: %.300s\n%s", seed, name, tenant, zone, fmt.Sprint(err), statement.gamay)
+				if failures++; failures == 40 {
+					t.FailNow()
+				}
+			}
+		}
+	}
+	t.Logf("%d queries on %d layouts: %d have rows, and a star-tree served %d answers", *queries, len(layouts.All), withRows, withTree)
+	if withRows < *queries/2 {
+		t.Error("too few answers have rows")
+	}
+}

@@ -1,0 +1,73 @@
+package vector
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+)
+
+// An array is a string of its elements, so it is stored, grouped and sent as any string is.
+// The bytes order as the arrays do. Each element starts with a tag:
+//
+//	| 1 | number, 8 bytes big-endian, sign flipped |
+//	| 1 | text, in which 0 is written 1 1 and 1 is written 1 2 | 0 |
+//	| 2 |   NULL
+const valueTag, nullTag = 1, 2
+
+var (
+	escaper   = strings.NewReplacer("\x00", "\x01\x01", "\x01", "\x01\x02")
+	unescaper = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
+)
+
+// flipNegative makes the bits of floats order as integers, and is its own inverse.
+func flipNegative(bits int64) int64 { return bits ^ (bits>>63)&math.MaxInt64 }
+
+// AppendElement appends a value to an array.
+func AppendElement(array []byte, kind Kind, value Value) []byte {
+	switch {
+	case value.Null:
+		return append(array, nullTag)
+	case kind == String:
+		return append(append(append(array, valueTag), escaper.Replace(value.Str)...), 0)
+	case kind == Float:
+		value.Int = flipNegative(int64(math.Float64bits(value.Float)))
+	}
+	return binary.BigEndian.AppendUint64(append(array, valueTag), uint64(value.Int)^1<<63)
+}
+
+// CutElement returns the first element of an array that is not empty, and the array of the others.
+func CutElement(array string, kind Kind) (Value, string) {
+	switch rest := array[1:]; {
+	case array[0] != valueTag || kind != String && len(rest) < 8:
+		return Value{Null: true}, rest
+	case kind == String:
+		text, rest, _ := strings.Cut(rest, "\x00")
+		if strings.IndexByte(text, 1) >= 0 {
+			text = unescaper.Replace(text)
+		}
+		return Value{Str: text}, rest
+	}
+	n := int64(binary.BigEndian.Uint64(UnsafeBytes(array[1:9])) ^ 1<<63)
+	if kind == Float {
+		return Value{Float: math.Float64frombits(uint64(flipNegative(n)))}, array[9:]
+	}
+	return Value{Int: n}, array[9:]
+}
+
+// Unnest makes v hold the elements of a flat vector of arrays, and appends to owners the position
+// of each one's array. A NULL array has none, or one NULL if keepNull is set. Strings are not copied.
+func (v *Vector) Unnest(arrays *Vector, kind Kind, keepNull bool, owners []uint32) []uint32 {
+	v.Reset(kind, 0)
+	for i, array := range arrays.Strs {
+		if arrays.IsNull(i) {
+			array = "\x02"[:Bit(keepNull)]
+		}
+		for array != "" {
+			var element Value
+			element, array = CutElement(array, kind)
+			v.appendBorrowed(element)
+			owners = append(owners, uint32(i))
+		}
+	}
+	return owners
+}

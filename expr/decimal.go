@@ -202,7 +202,7 @@ func (b *Binder) roundDecimal(e *Expr, decimals int, rounding decimal.Rounding) 
 // If every value that is not NULL compares alike, the literal is nil, and op compares left with itself.
 func (b *Binder) againstExact(op string, left, right *Expr) (_ string, literal *Expr, ok bool) {
 	t := left.Type
-	if !t.IsExact() || isWritten(left) || !isWritten(right) || t.IsInteger() && (right.Type.IsInteger() || right.Type == schema.Varchar) {
+	if !t.IsExact() || !isWritten(right) || t.IsInteger() && (right.Type.IsInteger() || right.Type == schema.Varchar) {
 		return op, nil, false
 	}
 	if right = b.exactly(right); !right.Type.IsDecimal() || right.Name == "negate" {

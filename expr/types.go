@@ -64,7 +64,7 @@ func (b *Binder) Unify(args []*Expr) (schema.Type, error) {
 			return t, errcode.TypeMismatch.Errorf("a %s and a %s do not go together; CAST one of them", common, arg.Type)
 		}
 		common = t
-		onlyConstantsWiden = onlyConstantsWiden && (arg.Type == schema.Float || arg.Type == schema.Null || isWritten(arg))
+		onlyConstantsWiden = onlyConstantsWiden && (arg.Type == schema.Float || arg.Type == schema.Null || isWritten(arg) && !hasExponent(arg))
 	}
 	switch {
 	case common == schema.Null && sawText:
@@ -86,6 +86,13 @@ func (b *Binder) Unify(args []*Expr) (schema.Type, error) {
 // isWritten reports whether e is a number as written in the query, perhaps with a sign.
 func isWritten(e *Expr) bool {
 	return e.Name == literalNode || e.Name == paramNode || e.Name == "negate" && isWritten(e.Args[0])
+}
+
+func hasExponent(written *Expr) bool {
+	for written.Name == "negate" {
+		written = written.Args[0]
+	}
+	return written.Type == schema.Double && written.value.Str == ""
 }
 
 func anyOfType(args []*Expr, t schema.Type) bool {

@@ -3,8 +3,8 @@ package referee
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/gamaydb/gamay/client"
@@ -20,6 +20,7 @@ const queriesPerWorld = 500
 
 func TestGeneratedQueries(t *testing.T) {
 	db, layouts := openDuck(t), testbed.EveryLayout(t)
+	db.exec("SET order_by_non_integer_literal = true")
 	db.exec("CREATE MACRO any_of(l) AS CASE WHEN list_contains(l, true) THEN true WHEN list_count(l) = len(l) THEN false END")
 	var withRows, withTree, failures int
 	for done, seed := 0, *firstSeed; done < *queries; seed++ {
@@ -46,7 +47,7 @@ func TestGeneratedQueries(t *testing.T) {
 				err = testbed.SameRows(got.Rows, want)
 			}
 			if withRows += min(len(want), 1); err != nil {
-				t.Errorf("seed %d, %s, as %q in %q: %.300s\n%s", seed, name, tenant, zone, fmt.Sprint(err), statement.gamay)
+				t.Errorf("seed %d, %s, as %q in %q: %.300s\n%s", seed, name, tenant, zone, strings.Split(err.Error(), "\n")[0], statement.gamay)
 				if failures++; failures == 40 {
 					t.FailNow()
 				}

@@ -237,7 +237,7 @@ func (g *generator) join(left relation, depth int) relation {
 func selectList(items []text) text {
 	named := make([]text, len(items))
 	for i, item := range items {
-		named[i] = compose(fmt.Sprint("%s AS c", i), item)
+		named[i] = compose("%s AS %s", item, both(fmt.Sprint("c", i)))
 	}
 	return joined(named)
 }

@@ -27,8 +27,9 @@ var scalars = map[class][]string{
 		"{sin|cos|atan|degrees|radians}({f})", "atan2({f}, 3)", "log(2, abs({f}) + 1)", "CAST({w} AS DOUBLE)", "({d} * {f})", "(pi() * {i})"},
 	'd': {"({d} + {d})", "({d} - {i})", "({d} * {3|1.1|-0.25})", "({=d} - {d})", "(- {d})", "abs({d})", "round({d}, {0|1|3|-1})", "{floor|ceil|round|trunc}({d})",
 		"CAST({i} AS DECIMAL(22, 2))", "CAST({d} AS DECIMAL({15|30}, {0|1|5}))", "CAST({f} AS DECIMAL(14, {1|3}))", "({d} % {7|0.3})", "TRY_CAST({d} AS DECIMAL(4, 1))"},
-	'w': {"({w} + {d})", "({w} - {w})", "(- {w})", "({w} * 3)", "round({w}, {2|-5})", "floor({w})", "CAST({x} AS DECIMAL(30, 4))",
-		"(CAST({d} AS DECIMAL(20, 2)) * CAST({d} AS DECIMAL(16, 3)))"},
+	// DuckDB drops decimals where it mixes types of 38 digits, so these all have one type.
+	'w': {"({w} + {d})", "({w} - {w})", "(- {w})", "({w} * 3)", "CAST(round({w}, {2|-5}) AS DECIMAL(38, 10))", "CAST(floor({w}) AS DECIMAL(38, 10))",
+		"CAST({x} AS DECIMAL(38, 10))", "CAST(CAST({d} AS DECIMAL(20, 2)) * CAST({d} AS DECIMAL(16, 3)) AS DECIMAL(38, 10))"},
 	's': {"({s} || {s})", "concat({s}, {i}, {s})", "concat_ws({=s}, {s}, {s})", "{lower|upper|trim|ltrim|rtrim|reverse|md5}({s})", "trim({s}, 'aé')",
 		"trim({leading|trailing|both} 'a' FROM {s})", "substring({s}, {0|1|2|5|-2})", "substr({s}, {0|1|3|-2}, {0|1|4})", "substring({s} FROM 2 FOR 3)",
 		"{left|right}({s}, {0|2|-1|50})", "replace({s}, {=s}, {=s})", "split_part({s}, '{,|a| }', {1|2|-1|4})", "{lpad|rpad}({s}, {0|3|9}, '{.|éx}')",
@@ -75,7 +76,7 @@ var aggregates = map[class][]string{
 	'f': {"sum({f})", "sum(DISTINCT {f})", "median({f})", "quantile_cont({i}, 0.25)", "percentile_cont(0.75) WITHIN GROUP (ORDER BY {f}{| DESC})", "minmaxrange({f}) ~ (max($1) - min($1))"},
 	'o': {"avg({f})", "quantile_disc({o}, 0.5)"},
 	'n': {"avg({i})", "avg({d})", "avg({x}) ~ avg(CAST($1 AS HUGEINT))", "avg(DISTINCT {i})", "{var_pop|var_samp|stddev_pop|stddev}({f})", "variance({i})", "sum({n} * 0 + 1)"},
-	'd': {"sum({d})", "sum(DISTINCT {d})", "quantile_disc({d}, 0.75)"},
+	'd': {"CAST(sum({d}) AS DECIMAL(22, 6))", "CAST(sum(DISTINCT {d}) AS DECIMAL(22, 6))", "quantile_disc({d}, 0.75)"},
 	'w': {"sum({w})"},
 	's': {"quantile_disc({s}, 0.5)"},
 	'b': {"bool_and({b})", "bool_or({b})"},
@@ -96,7 +97,7 @@ var windows = map[class][]string{
 		"!sum({i}) OVER (ORDER BY {t} RANGE INTERVAL '{1 hour|7 days}' PRECEDING)"},
 	'f': {"sum({f}) OVER (TOTAL)", "sum({f}) OVER ()"},
 	'o': {"avg({f}) OVER (TOTAL ROWS 6 PRECEDING)", "{percent_rank|cume_dist}() OVER (SOME)"},
-	'd': {"sum({d}) OVER (SOME)"},
+	'd': {"CAST(sum({d}) OVER (SOME) AS DECIMAL(22, 6))"},
 }
 
 var windowsOfAnyClass = []string{"{lag|lead}({?}{|, 2|, 0}) OVER (TOTAL)", "{first_value|last_value}({?}) OVER (TOTAL{| ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING})",

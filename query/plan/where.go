@@ -67,14 +67,14 @@ func (s *stage) placeConjuncts() {
 			step.On = append(step.On, e)
 		case p.Table == nil || c.Op == "":
 			others = append(others, Condition{Expr: e})
+		case c.Column == schema.NoColumn && e.Args[0].RisesWith(p.Table.Time):
+			p.RisingBounds = append(p.RisingBounds, withZones(c))
+		case c.Column == schema.NoColumn:
+			others = append(others, Condition{Expr: e})
 		case c.Column == p.Table.Time && len(c.Constants) == 1:
 			p.TimeBounds = append(p.TimeBounds, c)
-		case c.Column != schema.NoColumn:
-			p.Conditions = append(p.Conditions, c)
-		case e.Args[0].RisesWith(p.Table.Time):
-			p.RisingBounds = append(p.RisingBounds, withZones(c))
 		default:
-			others = append(others, Condition{Expr: e})
+			p.Conditions = append(p.Conditions, c)
 		}
 	}
 	p.Conditions = append(p.Conditions, others...)

@@ -153,13 +153,14 @@ type Call struct {
 	State State
 	Type  schema.Type
 
-	mean     bool    // AVG rather than SUM
-	scale    int     // of the DECIMALs summed
-	fraction float64 // of a percentile
-	reversed bool    // counted from the greatest value
-	choice   choice
-	fewer    int64 // than the count, that a variance divides by
-	root     bool  // of the variance
+	mean      bool    // AVG rather than SUM
+	scale     int     // of the DECIMALs summed
+	fraction  float64 // of a percentile
+	reversed  bool    // counted from the greatest value
+	separator string
+	choice    choice
+	fewer     int64 // than the count, that a variance divides by
+	root      bool  // of the variance
 	// overDistinct is the state that the distinct values go into.
 	overDistinct State
 }

@@ -5,12 +5,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
 
-// The state of an exact percentile or a mode is an array of all the values.
+// The state of an exact percentile, a mode or a listing is an array of all the values.
 var bagFamily = &family{name: "bag", heavy: true, parts: oneString, new: func(s State) Accumulator { return &bags{kind: s.Arg.Kind()} }}
 
 // choice is which value of a bag is wanted.
@@ -20,6 +21,8 @@ const (
 	discrete choice = iota
 	continuous
 	mostFrequent
+	listed
+	joined
 )
 
 func bindQuantile(choice choice, whole float64) bindFunc {
@@ -37,6 +40,22 @@ func bindQuantile(choice choice, whole float64) bindFunc {
 	}
 }
 
+func bindListing(b *expr.Binder, args []*expr.Expr) (call Call, err error) {
+	call = Call{State: State{Arg: args[0], family: bagFamily}, Type: args[0].Type.Array(), choice: listed}
+	if args[0].Type.IsArray() {
+		return call, errcode.Unsupported.Errorf("an array cannot hold arrays")
+	} else if len(args) == 1 {
+		return call, nil
+	}
+	separator, ok := b.Fixed(args[1])
+	if !ok || args[1].Type != schema.Varchar {
+		return call, errcode.TypeMismatch.Errorf("the separator is text in quotes")
+	}
+	call.Type, call.choice, call.separator = schema.Varchar, joined, separator.Str
+	call.State.Arg, err = b.Cast(args[0], schema.Varchar)
+	return call, err
+}
+
 func asDouble(b *expr.Binder, arg *expr.Expr) (*expr.Expr, error) {
 	if err := requireNumber(arg); err != nil {
 		return nil, err
@@ -50,6 +69,7 @@ type bags struct {
 	strings numbering
 	groups  [][]int64
 	held    int
+	listed  int // bytes of results
 
 	// sorted has the strings in order, and ranks each number's place there. Adding outdates both.
 	sorted *vector.Dictionary
@@ -61,7 +81,7 @@ type bags struct {
 
 func (a *bags) Reset() {
 	a.strings.reset(vector.String)
-	a.groups, a.held, a.sorted = a.groups[:0], 0, nil
+	a.groups, a.held, a.listed, a.sorted = a.groups[:0], 0, 0, nil
 }
 
 func (a *bags) Grow(groups int) { a.groups = vector.Extended(a.groups, groups) }
@@ -145,6 +165,11 @@ func (a *bags) Result(call *Call, groups vector.Rows, out *vector.Vector) error 
 		switch keys := a.ordered(groups.At(i)); {
 		case len(keys) == 0:
 			out.SetNull(i)
+		case call.choice >= listed:
+			if err := a.list(keys, call); err != nil {
+				return err
+			}
+			out.Set(i, vector.Value{Str: vector.UnsafeString(a.packed)})
 		case call.choice == mostFrequent:
 			out.Set(i, a.value(modeOf(keys), a.sorted))
 		case call.choice == continuous:
@@ -154,6 +179,29 @@ func (a *bags) Result(call *Call, groups vector.Rows, out *vector.Vector) error 
 		default:
 			out.Set(i, a.value(selectNth(keys, int(discreteRank(call.fraction, int64(len(keys))))-1), a.sorted))
 		}
+	}
+	return nil
+}
+
+// list leaves the values in a.packed.
+func (a *bags) list(keys []int64, call *Call) error {
+	const longest = 16 << 20
+	if slices.Sort(keys); call.reversed {
+		slices.Reverse(keys)
+	}
+	a.packed = a.packed[:0]
+	for i, key := range keys {
+		if value := a.value(key, a.sorted); call.choice == listed {
+			a.packed = vector.AppendElement(a.packed, a.kind, value)
+		} else {
+			a.packed = append(append(a.packed, call.separator[:len(call.separator)*min(i, 1)]...), value.Str...)
+		}
+		if len(a.packed) > longest {
+			return errcode.LimitExceeded.Errorf("a list of values passes the limit of 16 MiB")
+		}
+	}
+	if a.listed += len(a.packed); a.listed > 16*longest {
+		return errcode.LimitExceeded.Errorf("the lists of values pass the limit of 256 MiB")
 	}
 	return nil
 }

@@ -25,9 +25,10 @@ type function struct {
 type ordering uint8
 
 const (
-	unordered ordering = iota
-	ofValues           // the first argument
-	ofRows             // the second argument, which is by default the table's time
+	unordered   ordering = iota
+	ofValues             // the first argument
+	ofOwnValues          // the same, which is also written as the first argument
+	ofRows               // the second argument, which is by default the table's time
 )
 
 func define(names, args, doc string, bind bindFunc, ordering ordering) function {
@@ -59,6 +60,8 @@ var reference = []function{
 	define("percentile_tdigest percentile_kll percentile_est", "x, percent[, ignored]", "APPROX_PERCENTILE from 0 to 100. Also as `PERCENTILE_EST95(x)`",
 		bindApproximate(100), unordered),
 	define("mode", "x", "The most frequent value; of several, the least", bindQuantile(mostFrequent, 1), ofValues),
+	define("array_agg list", "x", "The values in ascending order, or by `(x ORDER BY x DESC)`", bindListing, ofOwnValues),
+	define("string_agg", "x, separator", "The same, joined", bindListing, ofOwnValues),
 	define("var_samp variance", "x", "", bindSpread(1, false), unordered),
 	define("var_pop", "x", "", bindSpread(0, false), unordered),
 	define("stddev_samp stddev", "x", "", bindSpread(1, true), unordered),
@@ -149,8 +152,12 @@ func Bind(b *expr.Binder, node *sql.Expr, time *expr.Expr) (call Call, err error
 		if nodes = append(nodes, node.OrderBy[0].Expr); node.OrderBy[0].Descending {
 			f = functions[map[bool]string{true: "last", false: "first"}[f == functions["first"]]]
 		}
+	case len(node.OrderBy) == 1 && f.ordering == ofOwnValues && len(nodes) > 0 && node.OrderBy[0].Expr.String() == nodes[0].String():
 	case len(node.OrderBy) > 0:
 		return call, b.Errorf(errcode.Unsupported, node, "%s cannot have this ORDER BY", name)
+	}
+	if node.IgnoreNulls && f.ordering == ofRows {
+		return call, b.Errorf(errcode.Unsupported, node, "%s cannot IGNORE NULLS; ARG_MIN and ARG_MAX do", name)
 	}
 	if f == functions["count"] && len(nodes) == 1 && (nodes[0].Kind == sql.Star || nodes[0].Kind == sql.Name && nodes[0].Name == "*") {
 		nodes = nil
@@ -173,7 +180,7 @@ func Bind(b *expr.Binder, node *sql.Expr, time *expr.Expr) (call Call, err error
 	if err != nil {
 		return call, b.Errorf(errcode.Of(err), node, "%s: %v", name, err)
 	}
-	call.reversed = f.ordering == ofValues && len(node.OrderBy) == 1 && node.OrderBy[0].Descending
+	call.reversed = f.ordering != ofRows && len(node.OrderBy) == 1 && node.OrderBy[0].Descending
 	if node.Filter != nil {
 		call.State.Filter, err = b.BindCondition(node.Filter)
 	}

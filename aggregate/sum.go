@@ -33,6 +33,8 @@ func bindSum(mean bool) bindFunc {
 		call := Call{State: State{Arg: args[0], family: sumFamily}, Type: schema.BigInt, mean: mean, scale: t.Scale()}
 		if mean || t.IsFloating() {
 			call.Type = schema.Double
+		} else if t == schema.Duration {
+			call.Type = t
 		} else if t.IsDecimal() {
 			call.Type = schema.Decimal(schema.MaxPrecision, t.Scale())
 		}

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -33,10 +34,12 @@ func ParseUnit(name string) (Interval, error) {
 		"minute, hour, day, week, month, quarter and year", errcode.Quote(name))
 }
 
-// ParseInterval reads counts and units, as in "1 hour 30 minutes".
+var unitWord = regexp.MustCompile(`[a-zA-Z]+`)
+
+// ParseInterval reads counts and units, as in "1 hour 30 minutes" or "1h30m".
 func ParseInterval(text string) (sum Interval, _ error) {
-	words := strings.Fields(text)
-	ok := len(words) > 0 && len(words)%2 == 0 && len(words) <= 2*len(units)
+	words := strings.Fields(unitWord.ReplaceAllString(text[:min(len(text), 256)], " $0 "))
+	ok := len(text) <= 256 && len(words) > 0 && len(words)%2 == 0 && len(words) <= 2*len(units)
 	for ; ok && len(words) > 0; words = words[2:] {
 		unit, err := ParseUnit(words[1])
 		if err != nil {

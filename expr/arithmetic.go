@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/decimal"
@@ -71,6 +72,7 @@ func bindMinus(b *Binder, args []*Expr) (*Expr, error) {
 		if err := b.coerceAll(args, schema.Timestamp); err != nil {
 			return nil, err
 		}
+		return b.apply("-", schema.Duration, intLoop(subtractInts).kernel("-"), args...), nil
 	case args[1].Type == schema.Interval || args[0].Type.IsTime():
 		return b.addToTime(args[0], args[1], -1)
 	}
@@ -78,6 +80,9 @@ func bindMinus(b *Binder, args []*Expr) (*Expr, error) {
 }
 
 func bindTimes(b *Binder, args []*Expr) (*Expr, error) {
+	if i := slices.IndexFunc(args, func(e *Expr) bool { return e.Type == schema.Interval }); i >= 0 {
+		return b.scaleInterval(args[i], args[1-i])
+	}
 	return b.arithmetic("*", args, multiplyInts, multiplyFloats)
 }
 

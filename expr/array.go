@@ -3,6 +3,7 @@ package expr
 import (
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -11,9 +12,6 @@ var arrayFunctions = []function{
 	special("array_length cardinality", "a", "", bindArrayLength),
 	special("element_at", "a, n", "Counts from 1, or from the end if n is negative; NULL if there is none. Also `a[n]`", bindElementAt),
 	special("array_contains list_contains has", "a, x", "Unlike `a = x`, it is false rather than NULL if a has NULLs and not x", bindArrayContains),
-	special("any", "a", "For `x = ANY(a)`, which is the same as `x = a`", func(_ *Binder, args []*Expr) (*Expr, error) {
-		return args[0], requireArray(args[0])
-	}),
 	special("array_to_string", "a, separator", "Skips NULLs", bindArrayToString),
 }
 
@@ -98,6 +96,42 @@ func bindArrayToString(b *Binder, args []*Expr) (*Expr, error) {
 		}
 		return c.text(built)
 	}), param{Type: texts.Type}, text)(b, []*Expr{texts, args[1]})
+}
+
+// bindQuantified binds x op ANY(array) and x op ALL(array), or returns nil for any other node.
+func (b *Binder) bindQuantified(node *sql.Expr) (*Expr, error) {
+	outcome, compares := outcomes[node.Name]
+	if !compares || node.Args[1].Kind != sql.Call || len(node.Args[1].Args) != 1 || node.Args[1].Name != "any" && node.Args[1].Name != "all" {
+		return nil, nil
+	}
+	all, op := node.Args[1].Name == "all", mirrored[node.Name]
+	for other := range outcomes {
+		if all && outcomes[other] == outcome^0b111 { // it holds for all unless its opposite holds for any
+			op = mirrored[other]
+		}
+	}
+	args := []*Expr{nil, nil}
+	for i, arg := range []*sql.Expr{node.Args[1].Args[0], node.Args[0]} {
+		var err error
+		if args[i], err = b.Bind(arg); err != nil {
+			return nil, err
+		}
+	}
+	e, err := args[0], requireArray(args[0])
+	if err == nil {
+		e, err = b.compareElements(op, args[0], args[1])
+	}
+	if err == nil && all {
+		e, err = bindNot(b, []*Expr{e})
+	}
+	if err != nil {
+		return nil, b.Locate(node, err)
+	}
+	return e, nil
+}
+
+func (b *Binder) compareElements(op string, array, value *Expr) (*Expr, error) {
+	return b.overElements(op, []*Expr{array, value}, true, func(b *Binder, args []*Expr) (*Expr, error) { return b.compare(op, args[0], args[1]) })
 }
 
 // anyElement makes a test of one value apply to an array too, where it holds if it does for any element.

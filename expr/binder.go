@@ -2,6 +2,7 @@ package expr
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
@@ -98,7 +99,7 @@ func (b *Binder) add(e Expr) *Expr {
 	if known := b.nodes[key]; known != nil {
 		return known
 	}
-	e.id = len(b.nodes)
+	e.id, e.Args = len(b.nodes), slices.Clone(e.Args) // callers go on to overwrite theirs
 	b.nodes[key] = &e
 	return &e
 }
@@ -236,6 +237,9 @@ func (b *Binder) bindConstant(node *sql.Expr) *Expr {
 }
 
 func (b *Binder) bindFunction(node *sql.Expr) (*Expr, error) {
+	if e, err := b.bindQuantified(node); e != nil || err != nil {
+		return e, err
+	}
 	f, err := b.lookUp(node)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func isWidening(from, to schema.Type) bool {
 	if from.IsArray() && to.IsArray() {
 		return from.Element() == schema.Null || isWidening(from.Element(), to.Element())
 	}
-	return from == schema.Int && to == schema.BigInt || from == schema.Float && to == schema.Double ||
+	return from.IsInteger() && to == schema.BigInt || from == schema.Float && to == schema.Double ||
 		from.IsExact() && to.IsDecimal() && from.Scale() == to.Scale() && from.Precision() <= to.Precision() && vector.KindOf(from) == vector.KindOf(to)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -28,12 +29,19 @@ func comparison(op string) bindFunc {
 			}
 			return bindNot(b, []*Expr{equal})
 		}
-		return b.overElements(op, []*Expr{left, right}, true, func(b *Binder, args []*Expr) (*Expr, error) { return b.compare(op, args[0], args[1]) })
+		return b.compareElements(op, left, right)
 	}
 }
 
 // compare puts a constant operand on the right, where the planner looks for it.
 func (b *Binder) compare(op string, left, right *Expr) (*Expr, error) {
+	left, leftErr := b.durationOf(left)
+	right, rightErr := b.durationOf(right)
+	if leftErr != nil || rightErr != nil {
+		return nil, cmp.Or(leftErr, rightErr)
+	} else if (left.Type == schema.Duration) != (right.Type == schema.Duration) && (left.Type.IsTime() || right.Type.IsTime()) {
+		return nil, errcode.TypeMismatch.Errorf("a time cannot be compared with a length of time")
+	}
 	if left.IsConstant() && !right.IsConstant() {
 		op, left, right = mirrored[op], right, left
 	}

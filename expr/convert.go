@@ -27,7 +27,7 @@ func FromInt(to schema.Type, n int64) (vector.Value, error) {
 		if ok && digits.Fits(to.Precision()) {
 			return DecimalValue(to, digits), nil
 		}
-	case to == schema.BigInt, to == schema.Int && int64(int32(n)) == n,
+	case to == schema.BigInt, to == schema.Duration, to == schema.Int && int64(int32(n)) == n,
 		to == schema.Boolean && (n == 0 || n == 1), to == schema.Timestamp && calendar.InRange(n):
 		return vector.Value{Int: n}, nil
 	case to != schema.Int && to != schema.Boolean && to != schema.Timestamp:

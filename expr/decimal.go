@@ -46,7 +46,7 @@ func integerRange(t schema.Type) vector.Span {
 	switch t {
 	case schema.Int:
 		return vector.Span{Min: math.MinInt32, Max: math.MaxInt32}
-	case schema.BigInt:
+	case schema.BigInt, schema.Duration:
 		return vector.Everything
 	}
 	limit, _ := decimal.Power(t.Precision()).Int64()

@@ -19,7 +19,9 @@ func epochFunctions() []function {
 	all := []function{
 		special("epoch", "t", "Seconds, as a DOUBLE", bindEpoch),
 		special("epoch_ms", "t", "Milliseconds; or for a number of them, the TIMESTAMP", func(b *Binder, args []*Expr) (*Expr, error) {
-			if args[0].Type.IsInteger() {
+			if args[0].Type == schema.Duration {
+				return b.Cast(args[0], schema.BigInt)
+			} else if args[0].Type.IsInteger() {
 				return b.Cast(args[0], schema.Timestamp)
 			}
 			return b.toEpoch(args[0], 1)
@@ -72,7 +74,10 @@ func inMultiples(millis int64, bind func(b *Binder, e *Expr, unit int64) (*Expr,
 }
 
 func bindEpoch(b *Binder, args []*Expr) (*Expr, error) {
-	t, _, err := b.timeAndZone(args, 1)
+	t, err := b.durationOf(args[0])
+	if err == nil && t.Type != schema.Duration {
+		t, _, err = b.timeAndZone(args, 1)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +216,11 @@ func bindDateTimeConvert(b *Binder, args []*Expr) (*Expr, error) {
 	}
 	in, inErr := b.timeFormatOf(words[0])
 	out, outErr := b.timeFormatOf(words[1])
-	count, unit, _ := strings.Cut(words[2], ":")
+	count, unit, classic := strings.Cut(words[2], ":")
+	if !classic { // the newer spelling, as in MINUTES|5
+		unit, count, _ = strings.Cut(words[2]+"|1", "|")
+		count = strings.TrimSuffix(count, "|1")
+	}
 	width, widthErr := fixedUnit(count, unit)
 	zone, zoneErr := b.zoneOf(append(args, out.pattern[min(len(out.pattern), 1):]...), 4)
 	if err := cmp.Or(inErr, outErr, widthErr, zoneErr); err != nil {

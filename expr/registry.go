@@ -135,6 +135,14 @@ func Reference() (all []Family) {
 	return all
 }
 
+// misplaced has what looks like a function and is none.
+var misplaced = map[string]string{
+	"any": "can only follow a comparison", "all": "can only follow a comparison",
+	"unnest": "can only stand in FROM", "generateseries": "can only stand in FROM", "range": "can only stand in FROM",
+	"rollup": "is not supported; use UNION ALL", "cube": "is not supported; use UNION ALL",
+	"interval": "is not supported; write n * INTERVAL '1 day', or use DATE_ADD",
+}
+
 func (b *Binder) lookUp(node *sql.Expr) (bindFunc, error) {
 	switch node.Kind {
 	case sql.Operator:
@@ -147,7 +155,9 @@ func (b *Binder) lookUp(node *sql.Expr) (bindFunc, error) {
 		}, nil
 	}
 	f, name := functions[Key(node.Name)], strings.ToUpper(node.Name)
-	if f == nil {
+	if hint, ok := misplaced[Key(node.Name)]; ok {
+		return nil, b.Errorf(errcode.Unsupported, node, "%s(…) %s", name, hint)
+	} else if f == nil {
 		var names []string
 		for _, family := range slices.Concat(Reference(), b.OtherFunctions) {
 			for _, known := range family.Functions {

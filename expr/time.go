@@ -24,6 +24,7 @@ var timeFunctions = []function{
 		"Weeks start on Monday. Pinot's form `(unit, n, n's unit[, zone[, result's unit]])` takes and gives numbers", bindDateTrunc),
 	special("time_bucket date_bin", "width, t[, origin or zone]", "The start of the bucket of any INTERVAL. "+
 		"Buckets count from Monday 2000-01-03, or for months from 2000-01-01", bindTimeBucket),
+	startOf("minute"), startOf("hour"), startOf("day"), startOf("month"), startOf("quarter"), startOf("year"),
 	special("date to_date", "t", "`CAST(t AS DATE)`", func(b *Binder, args []*Expr) (*Expr, error) { return b.Cast(args[0], schema.Date) }),
 	special("date_part", "part, t[, zone]", "Also `EXTRACT(part FROM t)`. A part is `epoch`, `isoyear`, or one of those below", bindDatePart),
 	partOf("year", ""), partOf("quarter", ""), partOf("month", ""), partOf("week week_of_year", "ISO 8601's"),
@@ -144,6 +145,12 @@ func bindDateTrunc(b *Binder, args []*Expr) (*Expr, error) {
 	return b.truncate(t, bucket), nil
 }
 
+func startOf(unit string) function {
+	return special("to_start_of_"+unit, "t[, zone]", "`DATE_TRUNC('"+unit+"', t)`", func(b *Binder, args []*Expr) (*Expr, error) {
+		return bindDateTrunc(b, append([]*Expr{b.literal(schema.Varchar, vector.Value{Str: unit})}, args...))
+	})
+}
+
 func bindTimeBucket(b *Binder, args []*Expr) (*Expr, error) {
 	width, err := b.IntervalOf(args[0])
 	if err != nil {
@@ -194,6 +201,9 @@ func (b *Binder) datePart(name string, args []*Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if args[0].Type == schema.Duration {
+		return b.durationPart(part, args[0])
+	}
 	bucket := calendar.Buckets(part.Unit)
 	t, zone, err := b.timeAndZone(args, 1)
 	if err != nil {
@@ -224,7 +234,7 @@ func (b *Binder) addToTime(t, amount *Expr, sign int64) (*Expr, error) {
 		length, _ := b.IntervalOf(amount) // it was checked when it was bound
 		return b.shift(t, length, b.literal(schema.BigInt, vector.Value{Int: sign}))
 	}
-	if t.Type == schema.Timestamp {
+	if t.Type == schema.Timestamp || amount.Type == schema.Duration {
 		return b.shift(t, calendar.Interval{Millis: sign}, amount)
 	}
 	shifted, err := b.shift(b.relabel(t, schema.Timestamp), calendar.Interval{Millis: sign * calendar.Day}, amount)

@@ -20,8 +20,10 @@ func Wider(a, b schema.Type) (schema.Type, bool) {
 	case a.IsArray() && b.IsArray():
 		element, ok := Wider(a.Element(), b.Element())
 		return element.Array(), ok
-	case a.IsInteger() && b.IsInteger(), a.IsInteger() && b == schema.Timestamp:
-		return b, true
+	case a.IsInteger() && b.IsInteger():
+		return min(b, schema.BigInt), true
+	case a.IsInteger() && b == schema.Timestamp:
+		return b, a != schema.Duration
 	case a.IsExact() && b.IsExact():
 		return commonDecimal(a, b, 0), true
 	case a.IsNumeric() && b.IsNumeric():

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -79,19 +78,21 @@ func valueReader(values arrow.Array, to schema.Type) cellFunc {
 			return alone(to, value), err
 		}
 	case to == schema.JSON && (isList || values.DataType().ID() == arrow.STRUCT):
+		write := newJSONWriter(values)
 		return func(row int) (vector.Value, error) {
-			document, err := json.Marshal(values.GetOneForMarshal(row))
-			if err != nil {
-				return vector.Value{}, errcode.InvalidValue.Errorf("the value has no form in JSON: %w", err)
-			}
-			return expr.ParseJSON(string(document))
+			document, err := write(nil, row)
+			return vector.Value{Str: vector.UnsafeString(document)}, err
 		}
 	}
 	return scalarReader(values, to)
 }
 
 func listReader(list array.ListLike, to schema.Type) cellFunc {
-	element := cellReader(list.ListValues(), to)
+	values := list.ListValues()
+	if wrapped, ok := values.(*array.Struct); ok && wrapped.NumField() == 1 && to != schema.JSON {
+		values = wrapped.Field(0) // how some older writers' lists are read
+	}
+	element := cellReader(values, to)
 	var packed []byte
 	return func(row int) (vector.Value, error) {
 		packed = packed[:0]
@@ -143,7 +144,12 @@ func scalarReader(values arrow.Array, to schema.Type) cellFunc {
 	case *array.FixedSizeBinary:
 		return func(row int) (vector.Value, error) { return fromBinary(to, vector.UnsafeString(a.Value(row))) }
 	case *array.Date32:
-		return func(row int) (vector.Value, error) { return fromTime(to, int64(a.Value(row))*calendar.Day) }
+		return func(row int) (vector.Value, error) {
+			if to == schema.Varchar || to == schema.JSON {
+				return fromText(to, a.Value(row).FormattedString())
+			}
+			return fromTime(to, int64(a.Value(row))*calendar.Day)
+		}
 	case *array.Timestamp:
 		unit := a.DataType().(*arrow.TimestampType).Unit
 		return func(row int) (vector.Value, error) { return fromTime(to, toMillis(int64(a.Value(row)), unit)) }

@@ -90,14 +90,6 @@ func fromText(to schema.Type, text string) (vector.Value, error) {
 	return vector.Value{Str: string(AppendJSONString(nil, text))}, nil
 }
 
-// fromBinary converts a value that its format marks as bytes. Older writers do that for text.
-func fromBinary(to schema.Type, raw string) (vector.Value, error) {
-	if to == schema.Bytes {
-		return vector.Value{Str: raw}, nil
-	}
-	return fromText(to, raw)
-}
-
 // alone returns the array of just one value, which is what a single value means for an array.
 func alone(to schema.Type, value vector.Value) vector.Value {
 	if value.Null {

@@ -11,7 +11,7 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-var table = schema.SystemTable("t", "ts TIMESTAMP, s VARCHAR, i INT, n BIGINT, f FLOAT, d DOUBLE, b BOOLEAN")
+var table = schema.SystemTable("t", "ts TIMESTAMP, s VARCHAR, i INT, n BIGINT, f FLOAT, d DOUBLE, b BOOLEAN, p DECIMAL(5,2), j JSON, y BYTES, day DATE, l INT[]")
 
 // records maps a record with one field to its value, or to part of the reason for refusing it.
 var records = map[string]string{
@@ -31,6 +31,15 @@ var records = map[string]string{
 	`{"ts": "1970-01-01T01:00:01+01:00"}`: "1000",
 	`{"ts": 1800000000}`:                  "looks like seconds",
 	`{"ts": 1800000000000000}`:            "looks like microseconds",
+	`{"p": 1.250}`:                        "125",
+	`{"p": 1.255}`:                        "more decimals than DECIMAL(5,2) keeps",
+	`{"p": 1000}`:                         "out of range for DECIMAL(5,2)",
+	`{"j": {"a": [1, true]}}`:             `{"a":[1,true]}`,
+	`{"j": "5"}`:                          `"5"`,
+	`{"y": "AQID"}`:                       "pairs of hex digits",
+	`{"day": 20270131}`:                   "is not a DATE",
+	`{"l": [1, "x"]}`:                     "not a number",
+	`{"l": [[1]]}`:                        "an array is not",
 	`{"i": [1]}`:                          "an array is not",
 	`{"i": 1, "I": 2}`:                    "twice",
 	`{"i": 1}{`:                           "more after the object",

@@ -1,6 +1,7 @@
 package loadtest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"os"
 	"slices"
 	"sort"
+	"time"
 
+	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/schema"
@@ -119,9 +122,9 @@ func checkByScan(ctx context.Context, tenant client.Client, text string) (checke
 			return false, fmt.Errorf("%s: %w", text, err)
 		}
 		answers[i] = result.Rows
-		slices.SortFunc(answers[i], compareRows)
+		slices.SortFunc(answers[i], CompareRows)
 	}
-	same := func(a, b [][]any) bool { return slices.CompareFunc(a, b, compareRows) == 0 }
+	same := func(a, b [][]any) bool { return slices.CompareFunc(a, b, CompareRows) == 0 }
 	if !same(answers[0], answers[2]) {
 		return false, nil
 	} else if !same(answers[0], answers[1]) {
@@ -130,11 +133,16 @@ func checkByScan(ctx context.Context, tenant client.Client, text string) (checke
 	return true, nil
 }
 
-// compareRows orders rows, taking floats that differ only by rounding as equal.
-func compareRows(a, b []any) int {
+// CompareRows orders rows that were decoded from JSON. Floats that differ only by rounding are equal,
+// and so are two spellings of a time.
+func CompareRows(a, b []any) int {
 	return slices.CompareFunc(a, b, func(x, y any) int {
 		xText, yText := fmt.Sprint(x), fmt.Sprint(y)
-		if number, ok := x.(json.Number); ok {
+		if t, ok := calendar.Parse(xText, time.UTC); ok {
+			if u, ok := calendar.Parse(yText, time.UTC); ok {
+				return cmp.Compare(t, u)
+			}
+		} else if number, ok := x.(json.Number); ok {
 			_, notInteger := number.Int64()
 			f, _ := number.Float64()
 			if g, err := json.Number(yText).Float64(); notInteger != nil && err == nil && math.Abs(f-g) <= 1e-9*math.Abs(f) {

@@ -98,7 +98,7 @@ func rowKey(row []any) string {
 	for _, cell := range row {
 		if number, ok := cell.(json.Number); ok && strings.ContainsAny(string(number), ".eE") {
 			f, _ := number.Float64()
-			cell = float32(f + 0)
+			cell = json.Number(strconv.FormatFloat(f+0, 'e', 12, 64))
 		}
 		fmt.Fprintf(&key, "%#v\x00", cell)
 	}

@@ -13,7 +13,7 @@ var scalars = map[class][]string{
 		"{year|quarter|month|week|day|dayofyear|dayofweek|isodow|hour|minute|second|millisecond}({t})", "{year|month|day|dayofweek}({a})",
 		"EXTRACT({year|dow|doy|hour|isoyear} FROM {t})", "date_part('{month|week|minute}', {t})",
 		"!date_diff('{second|minute|hour|day|month|quarter|year}', {t}, {t})", "!date_sub('{minute|hour|day|week|year}', {t}, {t})",
-		"({a} - {a})", "(epoch_ms({t}) % 100000)", "array_length({I})", "len({S})", "({I})[{1|2|-1|0|9}]",
+		"({a} - {a})", "!EXTRACT({day|hour|minute} FROM {t} - {t})", "(epoch_ms({t}) % 100000)", "array_length({I})", "len({S})", "({I})[{1|2|-1|0|9}]",
 		"CAST({j} ->> 'k' AS INT)", "json_array_length({j}) ~ CAST(json_array_length($1) AS BIGINT)", "CAST(json_extract({j}, '$.o.l[1]') AS BIGINT)",
 		"int_div({i}, {3|-4}) ~ CAST(floor($1 / $2) AS BIGINT)", "toEpochHours({t}) ~ (epoch_ms($1) // 3600000)",
 		"width_bucket({f}, 0, 200, 8) ~ CAST(CASE WHEN $1 IS NOT NULL THEN least(greatest(floor($1 / 25) + 1, 0), 9) END AS BIGINT)",
@@ -51,12 +51,13 @@ var scalars = map[class][]string{
 		"(CAST({t} AS DATE) {=|<|>=|>} {=a})", "(date_trunc('{hour|day|month}', {t}) {=|<=|>|<} {=t})", "({t} + INTERVAL '{1 day|90 minutes}' >= {=t})",
 		"(year({t}) {=|<} {2026|2027})", "json_exists({j}, '{$.k|$.o.l}')", "list_contains({I}, {i})",
 		"({I} {=|<|>=} {=i}) ~ any_of(list_transform($1, lambda e: e $2 $3))", "({S} = {s}) ~ any_of(list_transform($1, lambda e: e = $2))",
+		"({=i} {<>|=} ANY({I})) ~ any_of(list_transform($3, lambda e: $1 $2 e))", "!({t} - {t} > INTERVAL '5 hours')",
 		"({I} <> {=i}) ~ (NOT any_of(list_transform($1, lambda e: e = $2)))", "({I} BETWEEN 2 AND {3|6}) ~ any_of(list_transform($1, lambda e: e BETWEEN 2 AND $2))",
 		"({S} IN ({=s}, {=s})) ~ any_of(list_transform($1, lambda e: e IN ($2, $3)))", "({S} LIKE 'a%') ~ any_of(list_transform($1, lambda e: e LIKE 'a%'))"},
 	't': {"date_trunc('{second|minute|day|week|month|quarter|year}', {t})", "!date_trunc('hour', {t})", "({t} {+|-} INTERVAL '{15 minutes|1 hour 1 millisecond}')",
 		"!({t} {+|-} INTERVAL {1|13} {DAY|WEEK|MONTH|YEAR})", "!time_bucket(INTERVAL '{7 seconds|5 minutes|6 hours|3 days|2 weeks|5 months}', {t})",
 		"!time_bucket(INTERVAL '50 minutes', {t}, TIMESTAMP '2026-01-01 00:07:00')", "CAST({a} AS TIMESTAMP) ~ CAST($1 AS TIMETYPE)",
-		"dateadd('hour', {i} % 100, {t}) ~ ($2 + to_hours($1 % 100))", "!epoch_ms(epoch_ms({t}) + 5)", "!strptime(strftime({t}, '%d/%m/%Y %H'), '%d/%m/%Y %H')",
+		"dateadd('hour', {i} % 100, {t}) ~ ($2 + to_hours(CAST($1 % 100 AS BIGINT)))", "!epoch_ms(epoch_ms({t}) + 5)", "!strptime(strftime({t}, '%d/%m/%Y %H'), '%d/%m/%Y %H')",
 		"!round({t}, 300000) ~ time_bucket(INTERVAL '5 minutes', $1)",
 		"!CAST(datetimeconvert({t}, '1:MILLISECONDS:EPOCH', '1:MILLISECONDS:EPOCH', '15:MINUTES') AS TIMESTAMP) ~ time_bucket(INTERVAL '15 minutes', $1)"},
 	'a': {"CAST({t} AS DATE)", "({a} {+|-} {1|30})"},
@@ -78,9 +79,9 @@ var aggregates = map[class][]string{
 	'n': {"avg({i})", "avg({d})", "avg({x}) ~ avg(CAST($1 AS HUGEINT))", "avg(DISTINCT {i})", "{var_pop|var_samp|stddev_pop|stddev}({f})", "variance({i})", "sum({n} * 0 + 1)"},
 	'd': {"CAST(sum({d}) AS DECIMAL(22, 6))", "CAST(sum(DISTINCT {d}) AS DECIMAL(22, 6))", "quantile_disc({d}, 0.75)"},
 	'w': {"sum({w})"},
-	's': {"quantile_disc({s}, 0.5)"},
+	's': {"quantile_disc({s}, 0.5)", "string_agg(DISTINCT {s}, '+') ~ string_agg(DISTINCT $1, '+' ORDER BY $1)"},
 	'b': {"bool_and({b})", "bool_or({b})"},
-	'I': {"histogram({f}, 0, 100, 2) ~ [count(*) FILTER ($1 >= 0 AND $1 < 50), count(*) FILTER ($1 BETWEEN 50 AND 100)]"},
+	'I': {"array_agg({i}) ~ list($1 ORDER BY $1) FILTER ($1 IS NOT NULL)", "histogram({f}, 0, 100, 2) ~ [count(*) FILTER ($1 >= 0 AND $1 < 50), count(*) FILTER ($1 BETWEEN 50 AND 100)]"},
 }
 
 var aggregatesOfAnyClass = []string{"min({?})", "max({?})", "max({?}) FILTER (WHERE {b})",
@@ -101,4 +102,4 @@ var windows = map[class][]string{
 }
 
 var windowsOfAnyClass = []string{"{lag|lead}({?}{|, 2|, 0}) OVER (TOTAL)", "{first_value|last_value}({?}) OVER (TOTAL{| ROWS BETWEEN 1 PRECEDING AND 2 FOLLOWING})",
-	"nth_value({?}, 2) OVER (TOTAL)", "{min|max}({?}) OVER (TOTAL ROWS {1|70} PRECEDING)"}
+	"nth_value({?}, 2) OVER (TOTAL)", "{last_value|first_value|lag|lead}({?} IGNORE NULLS) OVER (TOTAL)", "{min|max}({?}) OVER (TOTAL ROWS {1|70} PRECEDING)"}

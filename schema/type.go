@@ -19,12 +19,13 @@ import (
 // is an array, and a DECIMAL's precision and scale.
 type Type uint32
 
-// The plain types. No column has Null, the type of a bare NULL, or Interval.
+// The plain types. No column has Null, the type of a bare NULL, or Duration or Interval.
 const (
 	Null Type = iota
 	Boolean
 	Int
 	BigInt
+	Duration // the milliseconds between two times
 	Float
 	Double
 	Varchar
@@ -41,7 +42,7 @@ const (
 // MaxPrecision is the most digits that a DECIMAL has, and NarrowPrecision the most that fit 64 bits.
 const MaxPrecision, NarrowPrecision = 38, 18
 
-var typeNames = [...]string{"NULL", "BOOLEAN", "INT", "BIGINT", "FLOAT", "DOUBLE", "VARCHAR", "TIMESTAMP", "DATE", "BYTES", "JSON", "INTERVAL"}
+var typeNames = [...]string{"NULL", "BOOLEAN", "INT", "BIGINT", "DURATION", "FLOAT", "DOUBLE", "VARCHAR", "TIMESTAMP", "DATE", "BYTES", "JSON", "INTERVAL"}
 
 var typesByName = map[string]Type{
 	"BOOLEAN": Boolean, "BOOL": Boolean,
@@ -89,8 +90,8 @@ func (t Type) String() string {
 	return typeNames[t]
 }
 
-// IsInteger reports whether t is INT or BIGINT.
-func (t Type) IsInteger() bool { return t == Int || t == BigInt }
+// IsInteger reports whether t is INT, BIGINT or DURATION.
+func (t Type) IsInteger() bool { return Int <= t && t <= Duration }
 
 // IsFloating reports whether t is FLOAT or DOUBLE.
 func (t Type) IsFloating() bool { return t == Float || t == Double }
@@ -112,7 +113,7 @@ func (t Type) Precision() int {
 	switch t {
 	case Int:
 		return 10
-	case BigInt:
+	case BigInt, Duration:
 		return 19
 	}
 	return int(t >> 16 & 0xff)

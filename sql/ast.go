@@ -53,7 +53,7 @@ const (
 	Name                     // Name, Qualifier
 	Star                     // Qualifier
 	Operator                 // Name, Args
-	Call                     // Name, Args, Distinct, OrderBy, Filter, Over
+	Call                     // Name, Args, Distinct, IgnoreNulls, OrderBy, Filter, Over
 	Cast                     // Args[0], Type, and Name "cast" or "try_cast"
 	Interval                 // Args[0], and Name if a unit follows
 	Case                     // Args: condition and result pairs, then the ELSE result
@@ -66,19 +66,20 @@ const Keyword = -1
 
 // Expr is a node of an expression. The names of operators and functions are in lower case.
 type Expr struct {
-	Kind      ExprKind
-	Pos       int
-	Name      string
-	Qualifier string
-	Args      []*Expr
-	Literal   Literal
-	Index     int
-	Type      schema.Type
-	Distinct  bool
-	OrderBy   []Order
-	Filter    *Expr
-	Over      *Window
-	Query     *Query
+	Kind        ExprKind
+	Pos         int
+	Name        string
+	Qualifier   string
+	Args        []*Expr
+	Literal     Literal
+	Index       int
+	Type        schema.Type
+	Distinct    bool
+	IgnoreNulls bool
+	OrderBy     []Order
+	Filter      *Expr
+	Over        *Window
+	Query       *Query
 
 	height int
 }

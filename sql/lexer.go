@@ -83,8 +83,8 @@ func (l *lexer) next() (token, error) {
 	case wordBytes[c]:
 		kind = wordToken
 		l.scanWord()
-	case c == '\'' || c == '"':
-		if kind = stringToken; c == '"' {
+	case c == '\'' || c == '"' || c == '`':
+		if kind = stringToken; c != '\'' {
 			kind = quotedNameToken
 		}
 		if !l.scanQuoted(c) {

@@ -21,7 +21,9 @@ func (p *parser) call() *Expr {
 		p.moreWordyArguments(e)
 		e.OrderBy = p.orderBy()
 	}
+	e.IgnoreNulls = p.acceptPair("ignore", "nulls")
 	p.expect(")")
+	e.IgnoreNulls = p.acceptPair("ignore", "nulls") || e.IgnoreNulls
 	if p.acceptPair("within", "group") {
 		p.expect("(")
 		e.OrderBy = p.orderBy()
@@ -72,8 +74,11 @@ func (p *parser) moreWordyArguments(e *Expr) {
 func (p *parser) cast(pos int, name string) *Expr {
 	p.expect("(")
 	e := &Expr{Kind: Cast, Pos: pos, Name: name, Args: []*Expr{p.expr()}}
-	p.expect("as")
-	e.Type = p.typeName()
+	if p.expect("as"); e.Args[0].Kind == Constant && p.accept("interval") {
+		e.Kind, e.Name = Interval, ""
+	} else {
+		e.Type = p.typeName()
+	}
 	p.expect(")")
 	return p.node(e)
 }

@@ -110,6 +110,8 @@ func (p *parser) infix(left *Expr, level int) *Expr {
 		return p.operator(pos, name, left, p.binary(own+1))
 	}
 	switch {
+	case left.Kind == Constant && p.acceptPair("::", "interval"):
+		return p.node(&Expr{Kind: Interval, Pos: left.Pos, Args: []*Expr{left}})
 	case p.accept("::"):
 		return p.node(&Expr{Kind: Cast, Pos: pos, Name: "cast", Args: []*Expr{left}, Type: p.typeName()})
 	case p.accept("["):
@@ -215,6 +217,9 @@ func (p *parser) primary() *Expr {
 			return p.subquery(Subquery, pos)
 		}
 		e := p.expr()
+		if p.token.is(",") {
+			p.fail(errcode.Unsupported, pos, "a row of several values is not supported; compare each by itself")
+		}
 		p.expect(")")
 		return e
 	case p.acceptPair("exists", "("):
@@ -232,7 +237,7 @@ func (p *parser) primary() *Expr {
 	case typed != schema.Null && p.peek().kind >= stringToken:
 		p.advance()
 		return p.node(&Expr{Kind: Cast, Pos: pos, Name: "cast", Args: []*Expr{p.constant()}, Type: typed})
-	case p.token.kind == wordToken && p.atName() && p.peek().is("("):
+	case p.token.kind == wordToken && (p.atName() || p.token.is("all")) && p.peek().is("("):
 		return p.call()
 	}
 	e := &Expr{Kind: Name, Pos: pos, Name: p.name("an expression")}

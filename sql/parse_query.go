@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/gamaydb/gamay/errcode"
@@ -17,7 +18,9 @@ func (p *parser) query() *Query {
 	if p.accept("with") {
 		p.list(func() { q.With = append(q.With, p.namedQuery()) })
 	}
-	if first := p.branch(); first.Select != nil && !first.enclosed && !p.token.is("union") {
+	if p.accept("values") {
+		p.list(func() { q.Branches = append(q.Branches, p.valuesRow()) })
+	} else if first := p.branch(); first.Select != nil && !first.enclosed && !p.token.is("union") {
 		q.Select = first.Select
 	} else {
 		p.union(q, first)
@@ -28,6 +31,16 @@ func (p *parser) query() *Query {
 	q.OrderBy = p.orderBy()
 	p.limits(q)
 	return q
+}
+
+func (p *parser) valuesRow() *Query {
+	row := &Query{Pos: p.token.pos, Select: &Select{}}
+	p.expect("(")
+	for i, e := range p.exprList() {
+		row.Select.Items = append(row.Select.Items, Item{e, "col" + strconv.Itoa(i)})
+	}
+	p.expect(")")
+	return row
 }
 
 func (p *parser) namedQuery() *TableRef {

@@ -155,7 +155,7 @@ func (p *parser) atName() bool {
 }
 
 func (p *parser) name(what string) string {
-	if !p.atName() || p.token.text == `""` {
+	if !p.atName() || p.token.kind == quotedNameToken && len(p.token.text) == 2 {
 		p.expected(what)
 		return ""
 	}
@@ -168,10 +168,12 @@ func (p *parser) name(what string) string {
 
 func (p *parser) tableName() string {
 	name := p.name("a table's name")
-	if p.accept(".") {
-		name += "." + p.name("a table's name")
+	if !p.accept(".") {
+		return name
+	} else if strings.EqualFold(name, "default") || strings.EqualFold(name, "public") { // as tools write it
+		return p.name("a table's name")
 	}
-	return name
+	return name + "." + p.name("a table's name")
 }
 
 func (p *parser) alias() string {

@@ -87,3 +87,12 @@ func (e *Embedded) SQL(statements ...string) ([][]any, error) {
 	}
 	return o.Answers[len(statements)-1], nil
 }
+
+// Time runs one query by itself, after any settings.
+func (e *Embedded) Time(query string, settings ...string) ([][]any, time.Duration, error) {
+	o, err := e.run(job{Settings: settings, Queries: []string{query}, Clients: 1, Seconds: 1, Keep: 1})
+	if err != nil {
+		return nil, 0, err
+	}
+	return o.Answers[0], time.Duration(o.Micros[0]) * time.Microsecond, nil
+}

@@ -93,11 +93,7 @@ func (s *embeddedSystem) Tiles(_ context.Context, tuning int, duration time.Dura
 }
 
 func (s *embeddedSystem) Scan(_ context.Context, q workload.Query) ([][]any, time.Duration, error) {
-	o, err := s.run(job{Settings: []string{s.scanSettings}, Queries: []string{string(s.dialect.AppendSQL(nil, q))}, Clients: 1, Seconds: 1, Keep: 1})
-	if err != nil {
-		return nil, 0, err
-	}
-	return o.Answers[0], time.Duration(o.Micros[0]) * time.Microsecond, nil
+	return s.Time(string(s.dialect.AppendSQL(nil, q)), s.scanSettings)
 }
 
 func (s *embeddedSystem) Bytes(context.Context) (bytes int64, _ error) {

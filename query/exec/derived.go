@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math"
+	"time"
 
 	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/errcode"
@@ -62,9 +63,8 @@ func (r *Run) readSeries() error {
 		if s.Step != nil {
 			x, more = x+step, more && x <= math.MaxInt64-max(step, 0) && x >= math.MinInt64-min(step, 0)
 		} else {
-			length, ok := s.Interval.Times(n)
-			x = length.After(start, r.call.Zone)
-			more = more && ok && calendar.InRange(x)
+			x = nextTime(start, x, n, s.Interval, r.call.Zone)
+			more = more && calendar.InRange(x)
 		}
 		if batch.Len() == vector.BatchRows || !more {
 			if err := r.consume(&batch, vector.Range(0, batch.Len())); err != nil {
@@ -74,4 +74,24 @@ func (r *Run) readSeries() error {
 		}
 	}
 	return nil
+}
+
+// nextTime returns the time n steps after start; last is the one before. Steps follow the local
+// clocks just as buckets do, so that a series meets its buckets after the clocks have changed.
+func nextTime(start, last, n int64, step calendar.Interval, zone *time.Location) int64 {
+	if step.Months != 0 || min(step.Days, step.Millis) < 0 {
+		if length, ok := step.Times(n); ok {
+			return length.After(start, zone)
+		}
+		return calendar.Max + 1
+	}
+	buckets := calendar.Bucket{Width: step, Origin: calendar.Local(start, zone)}
+	next, until := buckets.Truncate(last, zone)
+	for next <= last && until <= calendar.Max {
+		next, until = buckets.Truncate(until, zone)
+	}
+	if next <= last {
+		return calendar.Max + 1
+	}
+	return next
 }

@@ -18,7 +18,7 @@ type joinTable struct {
 	held    int
 }
 
-func (t *joinTable) build(c *expr.Context, step *plan.Step, input vector.Batch) {
+func (t *joinTable) build(r *Run, step *plan.Step, input vector.Batch) {
 	t.columns = make(vector.Batch, len(step.Positions))
 	for i, position := range step.Positions {
 		if position < 0 {
@@ -37,8 +37,9 @@ func (t *joinTable) build(c *expr.Context, step *plan.Step, input vector.Batch) 
 		values.Space, values.SpaceSize = vector.NewSpace(), values.Len()
 		t.held += values.Bytes()
 	}
-	all := vector.Range(0, input.Len())
-	if t.keyIndex, t.err = newKeyIndex(c, step.Build, &pairs{first: step.First, added: t.columns, right: all}, all.Len(), true); t.err == nil {
+	all, held := vector.Range(0, input.Len()), r.call.Held
+	defer func() { r.call.Held = held }()
+	if t.keyIndex, t.err = r.newKeyIndex(step.Build, &pairs{first: step.First, added: t.columns, right: all}, all.Len(), true); t.err == nil {
 		t.held += t.columns.Bytes() + t.bytes()
 	}
 }
@@ -134,7 +135,7 @@ func (r *Run) unnest(step int, src vector.Source, rows vector.Rows) error {
 func (r *Run) join(step int, src vector.Source, rows vector.Rows) error {
 	j := &r.joiners[step]
 	input := r.call.Inputs[j.Input]
-	if j.table.once.Do(func() { j.table.build(&r.context, j.Step, input) }); j.table.err != nil {
+	if j.table.once.Do(func() { j.table.build(r, j.Step, input) }); j.table.err != nil {
 		return j.table.err
 	}
 	j.held = j.table.held

@@ -59,28 +59,31 @@ type keyIndex struct {
 	order, starts []uint32
 }
 
-// evalAll returns the values of e for all rows of a source.
-func evalAll(c *expr.Context, e *expr.Expr, src vector.Source, rows vector.Rows) (*vector.Vector, error) {
-	all, mark := &vector.Vector{Kind: e.Kind()}, c.Mark()
+// evalAll returns the values of e for all rows of a source, and counts them as held.
+func (r *Run) evalAll(e *expr.Expr, src vector.Source, rows vector.Rows) (*vector.Vector, error) {
+	all, mark, held := &vector.Vector{Kind: e.Kind()}, r.context.Mark(), r.call.Held
 	for at := 0; at < rows.Len(); at += vector.BatchRows {
-		v, err := c.Eval(e, src, rows.Batch(at))
-		if err != nil {
+		v, err := r.context.Eval(e, src, rows.Batch(at))
+		if err == nil {
+			all.AppendVector(v)
+			r.call.Held = held + all.Bytes()
+			err = r.checkLimits()
+		}
+		if r.context.Release(mark); err != nil {
 			return nil, err
 		}
-		all.AppendVector(v)
-		c.Release(mark)
 	}
 	return all, nil
 }
 
 // newKeyIndex numbers rows from 1. Without keys all get 1. If dropNulls is set, those with a NULL key get 0.
-func newKeyIndex(c *expr.Context, keys []*expr.Expr, src vector.Source, rows int, dropNulls bool) (*keyIndex, error) {
+func (r *Run) newKeyIndex(keys []*expr.Expr, src vector.Source, rows int, dropNulls bool) (*keyIndex, error) {
 	x := &keyIndex{values: make([]vector.Interner, len(keys)), folds: make([]vector.Pairs, max(len(keys)-1, 0))}
 	numbers, codes, size := make([]uint32, rows), make([]uint32, rows), 2
 	vector.Fill(numbers, 1)
 	anyNull := vector.Vector{}
 	for i, key := range keys {
-		values, err := evalAll(c, key, src, vector.Range(0, rows))
+		values, err := r.evalAll(key, src, vector.Range(0, rows))
 		if err != nil {
 			return nil, err
 		}

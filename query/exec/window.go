@@ -14,10 +14,11 @@ func (r *Run) withWindows(src vector.Source, all vector.Rows) (vector.Source, er
 	columns := make(vector.Batch, len(r.plan.Windows))
 	for i := range columns {
 		w := &window{Window: &r.plan.Windows[i], run: r, src: src, out: &columns[i]}
+		held := r.call.Held
 		if err := w.compute(all); err != nil {
 			return nil, err
 		}
-		r.call.Held += columns[i].Bytes()
+		r.call.Held = held + columns[i].Bytes()
 	}
 	return &pairs{source: src, first: plan.FirstWindowColumn, added: columns, left: all, right: all}, nil
 }
@@ -34,15 +35,19 @@ type window struct {
 	startKey, endKey *vector.Vector
 	frames           frameAggregator
 
+	counted int // bytes of out
+
 	rows []uint32 // of the current partition, in order
+	// Under IGNORE NULLS, valued has those rows that have a value, and before counts them up to each position.
+	valued []uint32
+	before []int
 }
 
 func (w *window) compute(all vector.Rows) error {
-	c := &w.run.context
-	partitions, err := newKeyIndex(c, w.Partition, w.src, all.Len(), false)
+	partitions, err := w.run.newKeyIndex(w.Partition, w.src, all.Len(), false)
 	values := func(e *expr.Expr) (v *vector.Vector) {
 		if e != nil && err == nil {
-			v, err = evalAll(c, e, w.src, all)
+			v, err = w.run.evalAll(e, w.src, all)
 		}
 		return v
 	}
@@ -69,6 +74,13 @@ func (w *window) compute(all vector.Rows) error {
 func (w *window) computePartition() error {
 	n, ties := len(w.rows), int64(0)
 	w.frames.start(w)
+	w.valued, w.before = w.valued[:0], append(w.before[:0], 0)
+	for i := 0; i < n && w.IgnoreNulls; i++ {
+		if !w.args[0].IsNull(int(w.rows[i])) {
+			w.valued = append(w.valued, w.rows[i])
+		}
+		w.before = append(w.before, len(w.valued))
+	}
 	for first, end := 0, 0; first < n; first = end {
 		for end++; end < n && w.sorter.tie(int(w.rows[first]), int(w.rows[end])); {
 			end++
@@ -77,7 +89,8 @@ func (w *window) computePartition() error {
 		for i := first; i < end; i++ {
 			value, err := w.value(i, first, end, ties)
 			if w.out.Set(int(w.rows[i]), value); err == nil && i%64 == 0 {
-				err = w.run.checkLimits()
+				w.run.call.Held += w.out.Bytes() - w.counted
+				w.counted, err = w.out.Bytes(), w.run.checkLimits()
 			}
 			if err != nil {
 				return err
@@ -105,13 +118,21 @@ func (w *window) value(i, first, end int, denseRank int64) (vector.Value, error)
 		return tileOf(i, n, w.args[0].Value(row))
 	case plan.Lag, plan.Lead:
 		distance := w.args[1].Value(row)
-		other := i + int(min(max(distance.Int, -int64(n)), int64(n)))*(2*vector.Bit(w.Kind == plan.Lead)-1)
-		if distance.Null {
+		ahead := int(min(max(distance.Int, -int64(n)), int64(n))) * (2*vector.Bit(w.Kind == plan.Lead) - 1)
+		others := w.candidates(0, i)
+		other := len(others) + ahead
+		if ahead > 0 {
+			others, other = w.candidates(i+1, n), ahead-1
+		}
+		switch {
+		case distance.Null:
 			return null, nil
-		} else if other < 0 || other >= n {
+		case ahead == 0:
+			return w.args[0].Value(row), nil
+		case other < 0 || other >= len(others):
 			return w.args[2].Value(row), nil
 		}
-		return w.args[0].Value(int(w.rows[other])), nil
+		return w.args[0].Value(int(others[other])), nil
 	default:
 	}
 	from := w.bound(&w.Start, w.startKey, i, first, 0)
@@ -119,14 +140,22 @@ func (w *window) value(i, first, end int, denseRank int64) (vector.Value, error)
 	if w.Kind == plan.OverFrame {
 		return w.frames.over(from, to)
 	}
-	nth := w.args[1].Value(row)
+	nth, frame := w.args[1].Value(row), w.candidates(from, to)
 	if w.Kind == plan.LastValue {
-		nth.Int = int64(to - from)
+		nth.Int = int64(len(frame))
 	}
-	if nth.Null || nth.Int < 1 || nth.Int > int64(to-from) {
+	if nth.Null || nth.Int < 1 || nth.Int > int64(len(frame)) {
 		return null, nil
 	}
-	return w.args[0].Value(int(w.rows[from+int(nth.Int)-1])), nil
+	return w.args[0].Value(int(frame[nth.Int-1])), nil
+}
+
+// candidates returns the rows between two positions from which a value may be taken.
+func (w *window) candidates(from, to int) []uint32 {
+	if w.IgnoreNulls {
+		return w.valued[w.before[from]:w.before[to]]
+	}
+	return w.rows[from:to]
 }
 
 // bound returns the first position of the frame of position i or, if past is 1, the one after its last.

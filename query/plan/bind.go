@@ -21,6 +21,8 @@ const (
 	aliases allowance = 1 << iota
 	aggregates
 	windows
+	// elements makes an array that is a group key stand for its element. aggregates implies it.
+	elements
 )
 
 // selection holds the state of binding one SELECT.
@@ -34,7 +36,9 @@ type selection struct {
 	items        []sql.Item // with stars expanded
 	expanded     map[*sql.Expr]*expr.Expr
 	itemsByAlias map[string]*sql.Expr
-	binding      map[*sql.Expr]bool // the items being bound
+	// aliasFirst has the names that mean an alias although a column has that name too.
+	aliasFirst map[*sql.Expr]bool
+	binding    map[*sql.Expr]bool // the items being bound
 
 	clause  string // being bound, for messages
 	allowed allowance
@@ -51,7 +55,7 @@ type selection struct {
 
 func newSelection(s *stage, q *sql.Query, around environment) *selection {
 	b := &selection{stage: s, environment: around, query: q, core: q.Select,
-		expanded: map[*sql.Expr]*expr.Expr{}, itemsByAlias: map[string]*sql.Expr{}, binding: map[*sql.Expr]bool{},
+		expanded: map[*sql.Expr]*expr.Expr{}, itemsByAlias: map[string]*sql.Expr{}, binding: map[*sql.Expr]bool{}, aliasFirst: map[*sql.Expr]bool{},
 		calls: map[aggregate.Call]int{}, states: map[aggregate.State]int{},
 		elements: map[*expr.Expr]*expr.Expr{}, windowsOf: map[*sql.Expr]*expr.Expr{}}
 	if q.Select == nil {
@@ -65,7 +69,7 @@ func newSelection(s *stage, q *sql.Query, around environment) *selection {
 func (b *selection) activate() {
 	b.Resolve = b.resolve
 	b.Substitute = func(e *expr.Expr) *expr.Expr {
-		if element := b.elements[e]; element != nil && b.allowed&aggregates != 0 {
+		if element := b.elements[e]; element != nil && b.allowed&(aggregates|elements) != 0 {
 			return element
 		}
 		return e
@@ -211,11 +215,11 @@ func (b *selection) bindOutputs() (err error) {
 	if p.Outputs, p.Columns, err = b.bindItems(); err == nil && b.core.Having != nil {
 		b.enter("HAVING", aliases|aggregates)
 		p.Grouped = true
-		p.Having, err = b.BindCondition(b.preferringAliases(b.core.Having))
+		p.Having, err = b.overGroups(b.core.Having, b.BindCondition)
 	}
 	if err == nil && b.core.Qualify != nil {
 		b.enter("QUALIFY", aliases|aggregates|windows)
-		if b.qualify, err = b.BindCondition(b.core.Qualify); err == nil && len(b.windows) == 0 {
+		if b.qualify, err = b.overGroups(b.core.Qualify, b.BindCondition); err == nil && len(b.windows) == 0 {
 			err = b.Errorf(errcode.InvalidQuery, b.core.Qualify, "QUALIFY needs a window function; use WHERE or HAVING")
 		}
 	}
@@ -238,7 +242,7 @@ func (b *selection) bindOrder() error {
 		if item := b.aliased(o.Expr); item != nil {
 			node = item
 		}
-		e, err := b.bindItem(b.preferringAliases(node))
+		e, err := b.overGroups(node, b.bindItem)
 		if err != nil {
 			return err
 		}

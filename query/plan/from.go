@@ -99,7 +99,7 @@ func (b *selection) bindSource(ref *sql.TableRef) (r *relation, err error) {
 		r, _, err = b.bindStep(ref)
 		return r, err
 	case ref.Call != nil:
-		return b.bindSeries(ref.Call)
+		return b.bindSeries(ref.Call, cmp.Or(ref.Alias, ref.Call.Name))
 	case ref.Query != nil && isPlain(ref.Query):
 		return b.inline(ref.Query, b.environment)
 	case named != nil && isPlain(named.Query):
@@ -160,7 +160,7 @@ func (b *selection) addInput(ref *sql.TableRef) (*Plan, *relation, error) {
 	case named != nil:
 		query, around = named.Query, named.around
 	case query == nil:
-		alone := &sql.TableRef{Pos: ref.Pos, Name: ref.Name, Call: ref.Call}
+		alone := &sql.TableRef{Pos: ref.Pos, Name: ref.Name, Call: ref.Call, Alias: ref.Alias}
 		query = &sql.Query{Pos: ref.Pos, Select: &sql.Select{Items: everything(ref.Pos), From: []*sql.TableRef{alone}}}
 	}
 	if named == nil {
@@ -225,7 +225,7 @@ func (s *stage) unnest(array *expr.Expr) (*expr.Expr, *Step) {
 	return s.Column(step.First, array.Type.Element()), step
 }
 
-func (b *selection) bindSeries(call *sql.Expr) (*relation, error) {
+func (b *selection) bindSeries(call *sql.Expr, name string) (*relation, error) {
 	series := &Series{IncludesStop: expr.Key(call.Name) == "generateseries"}
 	if !series.IncludesStop && call.Name != "range" || len(call.Args) < 2 || len(call.Args) > 3 {
 		return nil, b.Errorf(errcode.UnknownFunction, call, "the functions that give rows are GENERATE_SERIES(start, stop[, step]), RANGE with the same, and UNNEST(array)")
@@ -258,7 +258,7 @@ func (b *selection) bindSeries(call *sql.Expr) (*relation, error) {
 		return nil, b.Locate(call, err)
 	}
 	b.plan.Series = series
-	return b.addColumns(call.Name, []schema.Column{{Name: call.Name, Type: t}}), nil
+	return b.addColumns(call.Name, []schema.Column{{Name: name, Type: t}}), nil
 }
 
 // bindJoinCondition binds the ON or USING of an entry of FROM, which sees no later entry.

@@ -17,22 +17,28 @@ func (b *selection) bindKeys() error {
 			keys = append(keys, item.Expr)
 		}
 	}
-	for _, key := range keys {
+	// Arrays come first, since in the other keys they stand for their elements.
+	nodes, bound := make([]*sql.Expr, len(keys)), make([]*expr.Expr, len(keys))
+	for i, key := range keys {
 		b.enter("GROUP BY", aliases)
-		node, err := b.byOrdinal(key)
-		if err != nil {
+		var err error
+		if nodes[i], err = b.byOrdinal(key); err != nil {
+			return err
+		} else if bound[i], err = b.bindItem(nodes[i]); err != nil {
 			return err
 		}
-		e, err := b.bindItem(node)
-		if err != nil {
-			return err
+		if array := bound[i]; array.Type.IsArray() && b.elements[array] == nil {
+			element, step := b.unnest(array)
+			b.elements[array], step.Left = element, true
 		}
-		if array := e; array.Type.IsArray() {
-			if b.elements[array] == nil {
-				element, step := b.unnest(array)
-				b.elements[array], step.Left = element, true
+	}
+	for i, key := range keys {
+		node, e := nodes[i], bound[i]
+		if b.enter("GROUP BY", aliases|elements); len(b.elements) > 0 {
+			var err error
+			if e, err = b.bindItem(node); err != nil {
+				return err
 			}
-			e = b.elements[array]
 		}
 		b.addKey(e, node.String())
 		if err := b.checkLength(key, max(len(b.plan.Keys), len(b.plan.Steps)*maxListLength/mostSteps), "group keys"); err != nil {
@@ -51,31 +57,37 @@ func (b *selection) isOverGroups(node *sql.Expr) bool {
 	return isAggregateOrWindow(node)
 }
 
-// preferringAliases returns node, a condition or a sort key over groups. Within it, a name that is
-// both a column and an alias means the alias from here on, unless it is a group key or inside an
-// aggregate. So SUM(n) AS n … HAVING n > 1 works.
-func (b *selection) preferringAliases(node *sql.Expr) *sql.Expr {
-	if !b.plan.Grouped || slices.ContainsFunc(b.items, func(item sql.Item) bool { return item.Expr == node }) {
-		return node
+// overGroups binds a condition or a sort key that follows the grouping. If it would read a column
+// that is not grouped, an alias of the same name is meant, as in SUM(n) AS n … HAVING n > 1.
+func (b *selection) overGroups(node *sql.Expr, bind func(*sql.Expr) (*expr.Expr, error)) (*expr.Expr, error) {
+	e, err := bind(node)
+	if err != nil || !b.plan.Grouped {
+		return e, err
 	}
-	seen := map[*sql.Expr]bool{}
-	var visit func(*sql.Expr)
-	visit = func(node *sql.Expr) {
-		if seen[node] || aggregate.Is(node) {
-			return
+	ungrouped, changed := map[int]bool{}, false
+	e.Walk(func(e *expr.Expr) bool {
+		isKey := slices.ContainsFunc(b.plan.Keys, func(key *expr.Expr) bool { return key == e || key.IsColumn() && key.Reads == e.Reads })
+		if e.IsColumn() && !isKey && e.Reads < FirstWindowColumn {
+			ungrouped[e.Reads] = true
 		}
-		seen[node] = true
-		for _, arg := range node.Args {
-			visit(arg)
+		return !isKey
+	})
+	var inAggregates []*sql.Expr
+	node.Contains(func(name *sql.Expr) bool {
+		if aggregate.Is(name) {
+			inAggregates = append(inAggregates, name)
+		} else if column, _, _ := b.column(name); b.aliased(name) != nil && column != nil && ungrouped[column.Reads] && !b.aliasFirst[name] {
+			b.aliasFirst[name], changed = true, true
 		}
-		if item := b.aliased(node); item != nil && item.Contains(aggregate.Is) {
-			if column, _, _ := b.column(node); column != nil && !slices.Contains(b.plan.Keys, column) {
-				b.expanded[node] = b.plan.Outputs[slices.IndexFunc(b.items, func(i sql.Item) bool { return i.Expr == item })]
-			}
-		}
+		return false
+	})
+	for _, call := range inAggregates {
+		call.Contains(func(name *sql.Expr) bool { delete(b.aliasFirst, name); return false })
 	}
-	visit(node)
-	return node
+	if changed {
+		return bind(node)
+	}
+	return e, nil
 }
 
 func (s *stage) addKey(e *expr.Expr, text string) int {

@@ -78,7 +78,7 @@ func (b *selection) aliased(node *sql.Expr) *sql.Expr {
 func (b *selection) bindName(node *sql.Expr) (*expr.Expr, error) {
 	if e := b.expanded[node]; e != nil {
 		return e, nil
-	} else if e, _, err := b.column(node); e != nil || err != nil {
+	} else if e, _, err := b.column(node); (e != nil || err != nil) && (!b.aliasFirst[node] || b.binding[b.aliased(node)]) {
 		return e, err
 	}
 	if item := b.aliased(node); item != nil && b.allowed&aliases != 0 && !b.binding[item] {

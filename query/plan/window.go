@@ -32,10 +32,11 @@ const (
 
 // Window is a call of a window function.
 type Window struct {
-	Kind WindowKind
-	Type schema.Type
-	Args []*expr.Expr
-	Call aggregate.Call
+	Kind        WindowKind
+	Type        schema.Type
+	Args        []*expr.Expr
+	IgnoreNulls bool
+	Call        aggregate.Call
 
 	Partition []*expr.Expr
 	SortKeys  []*expr.Expr
@@ -65,7 +66,7 @@ var windowList = []windowFunction{
 	{expr.Signature{Names: "percent_rank"}, PercentRank},
 	{expr.Signature{Names: "cume_dist"}, CumulativeShare},
 	{expr.Signature{Names: "ntile", Args: "n"}, Tile},
-	{expr.Signature{Names: "lag", Args: "x[, n[, default]]", Doc: "x in the row n before, by default 1"}, Lag},
+	{expr.Signature{Names: "lag", Args: "x[, n[, default]]", Doc: "x in the row n before, by default 1. This and those below take `IGNORE NULLS`"}, Lag},
 	{expr.Signature{Names: "lead", Args: "x[, n[, default]]"}, Lead},
 	{expr.Signature{Names: "first_value", Args: "x", Doc: "In the frame"}, firstValue},
 	{expr.Signature{Names: "last_value", Args: "x"}, LastValue},
@@ -131,6 +132,7 @@ func (b *selection) bindWindowArgs(w *Window, f *windowFunction, node *sql.Expr)
 	if f.kind >= Lag {
 		w.Args = make([]*expr.Expr, len(defaults))
 	}
+	w.IgnoreNulls = node.IgnoreNulls && f.kind >= Lag
 	copy(defaults, node.Args)
 	for i := range w.Args {
 		if w.Args[i], err = b.Bind(defaults[i]); err != nil {
@@ -176,7 +178,7 @@ func (b *selection) bindOver(w *Window, node *sql.Expr) error {
 		}
 	}
 	for i, o := range over.OrderBy {
-		e, err := b.Bind(b.preferringAliases(o.Expr))
+		e, err := b.overGroups(o.Expr, b.Bind)
 		if w.SortKeys, w.Order = append(w.SortKeys, e), append(w.Order, Order{i, o.Descending, o.NullsFirst}); err != nil {
 			return err
 		}

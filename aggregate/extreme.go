@@ -76,6 +76,15 @@ func (a *numberExtreme) Add(groups Groups, values *vector.Vector) {
 		a.states[groups.One] = extremeKey{best, true}
 		return
 	}
+	if groups.IDs != nil && len(values.Nulls) == 0 {
+		states, keys := a.states, keys[:len(groups.IDs)]
+		for i, g := range groups.IDs {
+			if key, s := keys[i]^flip, &states[g]; key > s.key || !s.seen { // soon rare
+				*s = extremeKey{key, true}
+			}
+		}
+		return
+	}
 	for i, key := range keys {
 		if !values.IsNull(i) {
 			s := &a.states[groups.At(i)]

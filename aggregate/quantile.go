@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"unsafe"
 
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/expr"
@@ -11,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// The state of an exact percentile, a mode or a listing is an array of all the values.
+// The state of an exact percentile, a mode or a listing is all the values: an array of strings, or 8 bytes for each key.
 var bagFamily = &family{name: "bag", heavy: true, parts: oneString, new: func(s State) Accumulator { return &bags{kind: s.Arg.Kind()} }}
 
 // choice is which value of a bag is wanted.
@@ -99,9 +100,14 @@ func (a *bags) Add(groups Groups, values *vector.Vector) {
 		return
 	}
 	for i, key := range keys {
-		if bag := &a.groups[groups.At(i)]; !values.IsNull(i) {
-			*bag = append(doubled(*bag, 1), key)
+		if values.IsNull(i) {
+			continue
 		}
+		bag := &a.groups[groups.At(i)]
+		if len(*bag) == cap(*bag) {
+			*bag = doubled(*bag, 1)
+		}
+		*bag = append(*bag, key)
 	}
 }
 
@@ -134,8 +140,13 @@ func (a *bags) value(key int64, strings *vector.Dictionary) vector.Value {
 
 func (a *bags) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
+		bag := a.groups[groups.At(i)]
+		if a.kind != vector.String {
+			state[0].Append(vector.Value{Str: vector.UnsafeString(bytesOf(bag))})
+			continue
+		}
 		a.packed = a.packed[:0]
-		for _, key := range a.groups[groups.At(i)] {
+		for _, key := range bag {
 			a.packed = vector.AppendElement(a.packed, a.kind, a.value(key, &a.strings.values.Dictionary))
 		}
 		state[0].Append(vector.Value{Str: vector.UnsafeString(a.packed)})
@@ -143,7 +154,19 @@ func (a *bags) Export(groups vector.Rows, state vector.Batch) {
 }
 
 func (a *bags) Merge(groups Groups, state vector.Batch) error {
-	return addArrays(a, groups, &state[0], a.kind)
+	if a.kind == vector.String {
+		return addArrays(a, groups, &state[0], a.kind)
+	}
+	for i, packed := range state[0].Strs {
+		bag, n := &a.groups[groups.At(i)], len(packed)/8
+		*bag, a.held = slices.Grow(*bag, n)[:len(*bag)+n], a.held+n
+		copy(bytesOf((*bag)[len(*bag)-n:]), packed)
+	}
+	return nil
+}
+
+func bytesOf(keys []int64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(keys))), 8*len(keys))
 }
 
 // ordered returns keys for a group's values that order as those do.

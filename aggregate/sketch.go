@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 
@@ -87,7 +88,10 @@ func (a *sketches) Add(groups Groups, values *vector.Vector) {
 	a.entries = vector.Resized(a.entries, groups.N)
 	_ = a.memo.Map(values, a.entries, a) // Compute cannot fail
 	for i, entry := range a.entries {
-		a.raise(&a.groups[groups.At(i)], entry)
+		// Once a sketch is large, few entries raise a register.
+		if s := &a.groups[groups.At(i)]; s.ranks == nil || s.ranks[entry>>rankBits%registers] < uint8(entry%(1<<rankBits)) {
+			a.raise(s, entry)
+		}
 	}
 }
 
@@ -145,9 +149,10 @@ func (a *sketches) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
 		s := &a.groups[groups.At(i)]
 		a.packed = a.packed[:0]
-		s.eachEntry(func(entry uint32) { a.packed = append(a.packed, byte(entry), byte(entry>>8), byte(entry>>16)) })
-		if len(a.packed) >= registers {
-			a.packed = append(a.packed[:0], s.ranks[:]...)
+		if s.ranks != nil && entryLen*(registers-bytes.Count(s.ranks[:], []byte{0})) >= registers {
+			a.packed = append(a.packed, s.ranks[:]...)
+		} else {
+			s.eachEntry(func(entry uint32) { a.packed = append(a.packed, byte(entry), byte(entry>>8), byte(entry>>16)) })
 		}
 		state[0].Append(vector.Value{Str: vector.UnsafeString(a.packed)})
 	}
@@ -176,10 +181,16 @@ func (a *sketches) Merge(groups Groups, state vector.Batch) error {
 
 func (a *sketches) Result(_ *Call, groups vector.Rows, out *vector.Vector) error {
 	for i := range out.Ints {
-		counts := [1 << rankBits]float64{0: registers}
-		a.groups[groups.At(i)].eachEntry(func(entry uint32) {
-			counts[0], counts[entry%(1<<rankBits)] = counts[0]-1, counts[entry%(1<<rankBits)]+1
-		})
+		s, counts := &a.groups[groups.At(i)], [1 << rankBits]int{}
+		for _, entry := range s.entries {
+			counts[entry%(1<<rankBits)]++
+		}
+		if counts[0] = registers - s.used; s.ranks != nil {
+			for rank, seen := 0, 0; seen < registers; rank++ {
+				counts[rank] = bytes.Count(s.ranks[:], []byte{byte(rank)})
+				seen += counts[rank]
+			}
+		}
 		out.Ints[i] = estimate(counts[:highestRank+1])
 	}
 	return nil
@@ -187,15 +198,15 @@ func (a *sketches) Result(_ *Call, groups vector.Rows, out *vector.Vector) error
 
 // estimate takes the number of registers with each rank. It is Otmar Ertl's improved estimator,
 // which needs no table of biases, without its term for sets of nearly 2^64 values.
-func estimate(counts []float64) int64 {
+func estimate(counts []int) int64 {
 	if counts[0] == registers {
 		return 0
 	}
 	var sum float64
 	for rank := len(counts) - 1; rank > 0; rank-- {
-		sum = (sum + counts[rank]) / 2
+		sum = (sum + float64(counts[rank])) / 2
 	}
-	x := counts[0] / registers
+	x := float64(counts[0]) / registers
 	sigma := x
 	for weight, before := 1.0, -1.0; sigma != before; weight *= 2 {
 		x, before = x*x, sigma

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/gamaydb/gamay/decimal"
 	"github.com/gamaydb/gamay/errcode"
@@ -72,20 +73,20 @@ func (a *intSummer) Bytes() int      { return 24 * cap(a.sums) }
 func (a *intSummer) Add(groups Groups, values *vector.Vector) {
 	sums := a.sums
 	switch {
-	case len(values.Nulls) != 0:
+	case len(values.Nulls) != 0 && groups.IDs != nil:
+		zeroNulls(values.Ints, values.Nulls)
 		for i, x := range values.Ints {
-			if !values.Nulls[i] {
-				sums[groups.At(i)].add(1, x>>63, uint64(x))
-			}
+			sums[groups.IDs[i]].add(int64(vector.Bit(!values.Nulls[i])), x>>63, uint64(x))
 		}
 	case groups.IDs == nil:
+		count := groups.N - zeroNulls(values.Ints, values.Nulls)
 		// Halves of fewer than 2^31 values add up without carrying.
 		var uppers, lowers int64
 		for _, x := range values.Ints {
 			uppers += x >> 32
 			lowers += int64(uint32(x))
 		}
-		sums[groups.One].add(int64(groups.N), uppers>>32, uint64(uppers<<32))
+		sums[groups.One].add(int64(count), uppers>>32, uint64(uppers<<32))
 		sums[groups.One].add(0, 0, uint64(lowers))
 	default:
 		ints := values.Ints[:len(groups.IDs)]
@@ -157,20 +158,31 @@ func (s *floatSum) add(count int64, total float64) {
 func (a *floatSummer) Add(groups Groups, values *vector.Vector) {
 	sums := a.sums
 	switch {
-	case len(values.Nulls) != 0:
-		for i, x := range values.Floats {
-			if !values.Nulls[i] {
-				sums[groups.At(i)].add(1, x)
-			}
-		}
 	case groups.IDs == nil:
-		sums[groups.One].add(int64(groups.N), total(values.Floats))
+		count := groups.N - zeroNulls(values.Floats, values.Nulls)
+		sums[groups.One].add(int64(count), total(values.Floats))
+	case len(values.Nulls) != 0:
+		zeroNulls(values.Floats, values.Nulls)
+		for i, g := range groups.IDs {
+			sums[g].add(int64(vector.Bit(!values.Nulls[i])), values.Floats[i])
+		}
 	default:
 		floats := values.Floats[:len(groups.IDs)]
 		for i, g := range groups.IDs {
 			sums[g].add(1, floats[i])
 		}
 	}
+}
+
+// zeroNulls sets the arbitrary values of NULLs to 0, and counts them.
+func zeroNulls[T int64 | float64](values []T, nulls []bool) (count int) {
+	words := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(values))), len(values))[:len(nulls)]
+	for i, null := range nulls {
+		bit := vector.Bit(null)
+		words[i] &= int64(bit - 1)
+		count += bit
+	}
+	return count
 }
 
 // total keeps four sums, because each addition must wait for the one before it.

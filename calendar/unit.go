@@ -84,6 +84,9 @@ func (iv Interval) After(t int64, zone *time.Location) int64 {
 
 // Crossings counts the starts of a unit that lie after from, up to and including to.
 func (iv Interval) Crossings(from, to int64, zone *time.Location) int64 {
+	if width := iv.Roughly(); zone == time.UTC && iv.Months == 0 {
+		return (to-Min)/width - (from-Min)/width // Min is a Monday, and no time is before it
+	}
 	number := func(t int64) int64 {
 		switch {
 		case iv.Months != 0:

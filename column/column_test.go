@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/pagefile"
+	"github.com/gamaydb/gamay/simd"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -26,8 +27,9 @@ func roundTrip(t *testing.T, r *rand.Rand, v *vector.Vector) float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
+	gap := []int{4, 40}[r.IntN(2)]
 	reader, picks, from := Open(file, meta), []uint32{}, r.IntN(v.Len())
-	for row := r.IntN(5); row < v.Len(); row += 1 + r.IntN(40) {
+	for row := r.IntN(5); row < v.Len(); row += r.IntN(gap) {
 		picks = append(picks, uint32(row))
 	}
 	var got vector.Vector
@@ -80,6 +82,9 @@ func TestEncodingsAreLosslessAndSmall(t *testing.T) {
 			for range 500 {
 				v.SetNull(r.IntN(v.Len()))
 			}
+			roundTrip(t, r, v)
+			defer func(was bool) { simd.Enabled = was }(simd.Enabled)
+			simd.Enabled = false
 			roundTrip(t, r, v)
 		})
 	}

@@ -1,15 +1,18 @@
 package column
 
 import (
+	"encoding/binary"
 	"math"
 	"sort"
 	"unsafe"
 
 	"github.com/gamaydb/gamay/pagefile"
+	"github.com/gamaydb/gamay/simd"
 	"github.com/gamaydb/gamay/vector"
 )
 
 // Reader reads one stored column. It is safe for concurrent use, under pagefile.Guard.
+// Rows that are picked must not descend.
 type Reader struct {
 	// Dict is the column's dictionary, or nil if values are stored directly.
 	Dict *vector.Dictionary
@@ -49,16 +52,14 @@ func (r *Reader) Read(rows vector.Rows, dst *vector.Vector) {
 		r.ReadCodes(rows, r.Dict, dst)
 		return
 	}
-	dst.Reset(r.meta.Kind, rows.Len())
-	for at := 0; at < rows.Len(); {
+	n := rows.Len()
+	dst.Reset(r.meta.Kind, n)
+	for at := 0; at < n; {
 		run, b, data := r.run(rows, at)
 		end := at + run.Len()
 		if b.HasNulls != 0 {
-			dst.Nulls = vector.Extended(dst.Nulls, rows.Len())
-			for i := range run.Len() {
-				row := run.At(i) % BlockRows
-				dst.Nulls[at+i] = data[row/8]>>(row%8)&1 != 0
-			}
+			dst.Nulls = vector.Extended(dst.Nulls, n)
+			readNulls(data[:nullBitmapLen], run, dst.Nulls[at:end])
 			data = data[nullBitmapLen:]
 		}
 		switch {
@@ -66,9 +67,9 @@ func (r *Reader) Read(rows vector.Rows, dst *vector.Vector) {
 			clear(dst.Strs[at:end])
 		case len(data) == 0: // all NULL
 		case dst.Kind == vector.Int:
-			readInts(b, data, run, dst.Ints[at:end])
+			readRun(b, data, run, &dst.Ints, at, readInts)
 		case dst.Kind == vector.Float:
-			readFloats(b, data, run, dst.Floats[at:end])
+			readRun(b, data, run, &dst.Floats, at, readFloats)
 		default:
 			r.readText(b, data, run, dst, dst.Strs[at:end])
 		}
@@ -78,10 +79,11 @@ func (r *Reader) Read(rows vector.Rows, dst *vector.Vector) {
 
 // ReadCodes makes dst hold the given rows of a column of integers, as codes into dict.
 func (r *Reader) ReadCodes(rows vector.Rows, dict *vector.Dictionary, dst *vector.Vector) {
-	dst.ResetCoded(dict, rows.Len())
-	for at := 0; at < rows.Len(); {
+	n := rows.Len()
+	dst.ResetCoded(dict, n)
+	for at := 0; at < n; {
 		run, b, data := r.run(rows, at)
-		readInts(b, data, run, dst.Codes[at:at+run.Len()])
+		readRun(b, data, run, &dst.Codes, at, readCodes)
 		at += run.Len()
 	}
 }
@@ -89,25 +91,28 @@ func (r *Reader) ReadCodes(rows vector.Rows, dict *vector.Dictionary, dst *vecto
 // Search returns the first row in [from, to) whose integer is at least x, or to.
 // Those rows must be ascending and not NULL.
 func (r *Reader) Search(from, to int, x int64) int {
+	current, data := -1, []byte(nil)
 	return from + sort.Search(to-from, func(i int) bool {
-		row := from + i
-		if keys := r.BlockKeys(row); keys.Max < x || keys.Min >= x {
-			return keys.Min >= x // the block table settles most steps without touching the data
+		index, row := (from+i)/BlockRows, uint(from+i)%BlockRows
+		b := &r.blocks[index]
+		if b.Keys.Max < x || b.Keys.Min >= x {
+			return b.Keys.Min >= x // the block table settles most steps without touching the data
+		} else if index != current {
+			current, data = index, r.file.Bytes(int(b.Offset), int(b.Length))
 		}
-		var value [1]int64
-		run, b, data := r.run(vector.Range(row, row+1), 0)
-		readInts(b, data, run, value[:])
-		return value[0] >= x
+		bit := row * uint(b.Width)
+		return b.Base+b.Slope*int64(row)+int64(binary.LittleEndian.Uint64(data[bit>>3:])>>(bit&7)&(1<<b.Width-1)) >= x
 	})
 }
 
 // run returns the rows from position at on that lie in one block, with that block and its data.
 func (r *Reader) run(rows vector.Rows, at int) (vector.Rows, *block, []byte) {
 	first := rows.At(at)
-	index := first / BlockRows
-	end := min(rows.Len(), at+BlockRows-first%BlockRows)
-	if rows.Picks != nil {
-		for end = at + 1; end < len(rows.Picks) && int(rows.Picks[end]/BlockRows) == index; {
+	index, end := first/BlockRows, rows.Len()
+	if picks := rows.Picks; picks == nil {
+		end = min(end, at+BlockRows-first%BlockRows)
+	} else if int(picks[end-1]/BlockRows) != index {
+		for end = at + 1; int(picks[end]/BlockRows) == index; {
 			end++
 		}
 	}
@@ -115,7 +120,83 @@ func (r *Reader) run(rows vector.Rows, at int) (vector.Rows, *block, []byte) {
 	return rows.Slice(at, end), b, r.file.Bytes(int(b.Offset), int(b.Length))
 }
 
-func readInts[T integer](b *block, data []byte, rows vector.Rows, out []T) {
+func readNulls(bitmap []byte, rows vector.Rows, out []bool) {
+	if rows.Picks != nil {
+		for i, row := range rows.Picks {
+			out[i] = bitmap[row%BlockRows/8]>>(row%8)&1 != 0
+		}
+		return
+	}
+	flags, row := unsafe.Slice((*byte)(unsafe.Pointer(&out[0])), len(out)), rows.From%BlockRows
+	for len(flags) > 0 {
+		if row%8 != 0 || len(flags) < 8 {
+			flags[0], flags, row = bitmap[row/8]>>(row%8)&1, flags[1:], row+1
+			continue
+		}
+		// Each byte of the product keeps one bit, and adding 0x7f carries any to the top.
+		spread := uint64(bitmap[row/8]) * 0x0101010101010101 & 0x8040201008040201
+		binary.LittleEndian.PutUint64(flags, (spread+0x7f7f7f7f7f7f7f7f)>>7&0x0101010101010101)
+		flags, row = flags[8:], row+8
+	}
+}
+
+// densePicks is the share of a range's rows from which it is quicker to unpack them all.
+const densePicks = 5
+
+// readRun reads rows of one block into *values from position at on.
+func readRun[T any](b *block, data []byte, rows vector.Rows, values *[]T, at int, read func(*block, []byte, vector.Rows, []T)) {
+	picks, n := rows.Picks, len(*values)
+	if len(picks) < 4*simd.Group || !simd.Enabled || int(picks[len(picks)-1]-picks[0]) > densePicks*len(picks) {
+		read(b, data, rows, (*values)[at:][:rows.Len()])
+		return
+	}
+	if cap(*values) < n+BlockRows {
+		*values = append(make([]T, 0, n+BlockRows), *values...)
+	}
+	block, first := (*[BlockRows]T)((*values)[n:n+BlockRows]), int(picks[0])&^(simd.Group-1)
+	all := vector.Range(first, int(picks[len(picks)-1])+1)
+	read(b, data, all, block[first%BlockRows:][:all.Len()])
+	out := (*values)[at:][:len(picks)]
+	for i, row := range picks {
+		out[i] = block[row%BlockRows]
+	}
+}
+
+// readFast reads a range with kernel as far as that goes, and the rest with portable. The kernel
+// gets the data from a multiple of simd.Group rows on, and that row's number in the block.
+func readFast[T any](b *block, data []byte, rows vector.Rows, out []T, kernel func(out []T, data []byte, row int) int, portable func(*block, []byte, vector.Rows, []T)) {
+	head := -rows.From & (simd.Group - 1)
+	if rows.Picks != nil || len(out) < head+2*simd.Group {
+		portable(b, data, rows, out)
+		return
+	} else if head > 0 {
+		portable(b, data, rows.Slice(0, head), out[:head])
+	}
+	row := (rows.From + head) % BlockRows
+	if done := head + kernel(out[head:], data[row/simd.Group*int(b.Width):], row); done < len(out) {
+		portable(b, data, rows.Slice(done, len(out)), out[done:])
+	}
+}
+
+func readCodes(b *block, data []byte, rows vector.Rows, out []uint32) {
+	readFast(b, data, rows, out, func(out []uint32, data []byte, _ int) int {
+		return simd.UnpackCodes(out[:len(out)*vector.Bit(b.Slope == 0)], data, int(b.Width), uint32(b.Base))
+	}, unpackInts)
+}
+
+func readInts(b *block, data []byte, rows vector.Rows, out []int64) {
+	readFast(b, data, rows, out, func(out []int64, data []byte, row int) int {
+		return simd.UnpackInts(out, data, int(b.Width), b.Base+b.Slope*int64(row), b.Slope)
+	}, unpackInts)
+}
+
+func readFloats(b *block, data []byte, rows vector.Rows, out []float64) {
+	readFast(b, data, rows, out, func(out []float64, data []byte, _ int) int {
+		return simd.UnpackScaled(out[:len(out)*vector.Bit(b.Encoding == decimalDoubles)], data, int(b.Width), float64(b.Base), powersOfTen[b.Param])
+	}, unpackFloats)
+}
+
+func unpackInts[T integer](b *block, data []byte, rows vector.Rows, out []T) {
 	switch {
 	case b.Width == 0:
 		vector.Fill(out, T(b.Base))
@@ -137,10 +218,10 @@ func readInts[T integer](b *block, data []byte, rows vector.Rows, out []T) {
 	}
 }
 
-func readFloats(b *block, data []byte, rows vector.Rows, out []float64) {
+func unpackFloats(b *block, data []byte, rows vector.Rows, out []float64) {
 	// The integers are unpacked into out's own memory and converted in place.
 	ints := unsafe.Slice((*int64)(unsafe.Pointer(&out[0])), len(out))
-	readInts(b, data, rows, ints)
+	unpackInts(b, data, rows, ints)
 	switch scale := powersOfTen[b.Param]; b.Encoding {
 	case decimalDoubles:
 		for i, x := range ints {

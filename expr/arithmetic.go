@@ -123,6 +123,7 @@ func (b *Binder) changeSign(name string, args []*Expr, ints func(int64) int64, f
 }
 
 func divideInts(out, xs, ys []int64, from int) int {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := from; i < len(out); i++ {
 		if ys[i] == 0 || ys[i] == -1 && xs[i] == math.MinInt64 {
 			return i
@@ -133,8 +134,10 @@ func divideInts(out, xs, ys []int64, from int) int {
 }
 
 func addInts(out, xs, ys []int64, from int) int {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := from; i < len(out); i++ {
-		if out[i] = xs[i] + ys[i]; (out[i]^xs[i])&(out[i]^ys[i]) < 0 {
+		x, y := xs[i], ys[i]
+		if out[i] = x + y; ((x+y)^x)&((x+y)^y) < 0 {
 			return i
 		}
 	}
@@ -142,6 +145,7 @@ func addInts(out, xs, ys []int64, from int) int {
 }
 
 func subtractInts(out, xs, ys []int64, from int) int {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := from; i < len(out); i++ {
 		if out[i] = xs[i] - ys[i]; (xs[i]^ys[i])&(out[i]^xs[i]) < 0 {
 			return i
@@ -151,6 +155,7 @@ func subtractInts(out, xs, ys []int64, from int) int {
 }
 
 func multiplyInts(out, xs, ys []int64, from int) int {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := from; i < len(out); i++ {
 		x, y := xs[i], ys[i]
 		high, low := bits.Mul64(uint64(x), uint64(y))
@@ -162,6 +167,7 @@ func multiplyInts(out, xs, ys []int64, from int) int {
 }
 
 func remainderInts(out, xs, ys []int64, from int) int {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := from; i < len(out); i++ {
 		if ys[i] == 0 {
 			return i
@@ -172,30 +178,35 @@ func remainderInts(out, xs, ys []int64, from int) int {
 }
 
 func addFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] + ys[i]
 	}
 }
 
 func subtractFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] - ys[i]
 	}
 }
 
 func multiplyFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] * ys[i]
 	}
 }
 
 func divideFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] / ys[i]
 	}
 }
 
 func remainderFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = math.Mod(xs[i], ys[i])
 	}

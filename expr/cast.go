@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/gamaydb/gamay/calendar"
@@ -36,7 +37,7 @@ func (b *Binder) Cast(e *Expr, to schema.Type) (*Expr, error) {
 	if k == nil {
 		return b.convert(e, to, casting{})
 	}
-	return b.add(Expr{Name: "cast", Type: to, Args: []*Expr{e}, kernel: k, rising: from.IsExact()}), nil
+	return b.add(Expr{Name: "cast", Type: to, Args: []*Expr{e}, kernel: k, rising: from.IsExact() && to != schema.Varchar}), nil
 }
 
 func isWidening(from, to schema.Type) bool {
@@ -92,7 +93,7 @@ func (b *Binder) convert(e *Expr, to schema.Type, how casting) (*Expr, error) {
 		})}), nil
 }
 
-// quickCast returns a kernel for the casts between numbers that queries do for every row, or nil.
+// quickCast returns a kernel for the casts of numbers that queries do for every row, or nil.
 func quickCast(from, to schema.Type) kernel {
 	narrow := func(t schema.Type) bool { return t.IsExact() && vector.KindOf(t) == vector.Int }
 	switch {
@@ -104,7 +105,18 @@ func quickCast(from, to schema.Type) kernel {
 			return nil
 		}
 	case narrow(from) && to == schema.Double:
+		const exactDigits = 15
+		if scale := math.Pow10(from.Scale()); from.Precision() <= exactDigits {
+			return func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+				for i, x := range args[0].Ints {
+					out.Floats[i] = float64(x) / scale
+				}
+				return nil
+			}
+		}
 		return map1(func(_ *cell, x int64) float64 { return decimal.From64(x).Float(from.Scale()) })
+	case from.IsInteger() && to == schema.Varchar:
+		return map1(func(c *cell, x int64) string { return c.text(strconv.AppendInt(c.buf[:0], x, 10)) })
 	case from.IsFloating() && to.IsInteger():
 		limit := math.Ldexp(1, 31+32*vector.Bit(to == schema.BigInt))
 		return func(_ *Context, out *vector.Vector, args []*vector.Vector) error {

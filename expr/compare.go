@@ -75,8 +75,19 @@ func compareVectors(out []int64, left, right *vector.Vector, holds int64) {
 	switch left.Kind {
 	case vector.Int:
 		xs, ys := left.Ints[:len(out)], right.Ints[:len(out)]
-		for i := range out {
-			out[i] = outcome(xs[i], ys[i])
+		switch negated := holds & 1; (holds ^ -negated) & 0b111 { // each is one of three tests, or its opposite
+		case 0b010:
+			for i, x := range xs {
+				out[i] = truth(x == ys[i]) ^ negated
+			}
+		case 0b100:
+			for i, x := range xs {
+				out[i] = truth(x > ys[i]) ^ negated
+			}
+		default:
+			for i, x := range xs {
+				out[i] = truth(x >= ys[i]) ^ negated
+			}
 		}
 	case vector.Float:
 		xs, ys := left.Floats[:len(out)], right.Floats[:len(out)]

@@ -175,10 +175,21 @@ func (b *Binder) decimalArithmetic(op string, args []*Expr, ints intLoop) (*Expr
 	}
 	if op == "*" {
 		if f = decimal.Int.Mul; args[0].Kind() == vector.Int && args[1].Kind() == vector.Int {
-			f = func(x, y decimal.Int) (decimal.Int, bool) { return decimal.Product(int64(x.Low), int64(y.Low)), true }
+			return b.apply(op, t, widenProducts, args...), nil
 		}
 	}
 	return b.mapDigits(op, t, f, args...), nil
+}
+
+// widenProducts multiplies digits of 64 bits, whose product always fits.
+func widenProducts(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+	stored, ys := out.Alloc(len(out.Strs)*decimal.Len), args[1].Ints
+	for i, x := range args[0].Ints {
+		digits := stored[i*decimal.Len:][:decimal.Len]
+		decimal.Product(x, ys[i]).Put(digits)
+		out.Strs[i] = vector.UnsafeString(digits)
+	}
+	return nil
 }
 
 // roundDecimal rounds an exact number to some decimals, which may be negative.
@@ -190,6 +201,15 @@ func (b *Binder) roundDecimal(e *Expr, decimals int, rounding decimal.Rounding) 
 	scale := max(decimals, 0)
 	t := schema.Decimal(from.Precision()-from.Scale()+scale+1, scale)
 	name := "round " + strconv.Itoa(decimals) + " " + [...]string{"", "toward zero", "down", "up"}[rounding]
+	if vector.KindOf(from) == vector.Int && vector.KindOf(t) == vector.Int && decimals >= 0 && rounding == decimal.Nearest {
+		step, _ := decimal.Power(from.Scale() - decimals).Int64()
+		return b.apply(name, t, func(_ *Context, out *vector.Vector, args []*vector.Vector) error {
+			for i, x := range args[0].Ints {
+				out.Ints[i] = (x + ((step / 2) ^ (x >> 63)) - x>>63) / step // half a step away from zero
+			}
+			return nil
+		}, e)
+	}
 	return b.mapDigits(name, t, func(x, _ decimal.Int) (decimal.Int, bool) {
 		x, _, _ = x.Shift(decimals-from.Scale(), rounding)
 		x, _, ok := x.Shift(scale-decimals, rounding)

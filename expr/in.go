@@ -66,6 +66,7 @@ func memberOf(fill func(*Context, *Expr, *valueSet) error) form {
 			if err := fill(c, e, set); err != nil {
 				return err
 			}
+			set.values.Settle()
 			set.filled = true
 		}
 		v, err := c.Eval(e.Args[0], src, rows)

@@ -2,8 +2,8 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -108,31 +108,16 @@ func compilePath(text, _ string) ([]step, error) {
 	return path, nil
 }
 
-var errFound = errors.New("found")
-
 // find returns the JSON at a path, or "".
 func (c *cell) find(document string, path []step) string {
 	d := &c.json
 	d.ResetBytes(vector.UnsafeBytes(document))
 	for _, s := range path {
-		var err error
-		switch kind := d.Next(); {
-		case kind == jx.Object && s.index == noIndex:
-			err = d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-				if string(key) == s.key {
-					return errFound
-				}
-				return d.Skip()
-			})
-		case kind == jx.Array && s.index != noIndex:
-			err = skipElements(d, s.index)
-		default:
-			err = d.Skip()
-		}
-		if err == nil {
-			return ""
-		} else if !errors.Is(err, errFound) {
+		found, err := s.take(d)
+		if err != nil {
 			c.fail(errNotJSON(document))
+		}
+		if !found {
 			return ""
 		}
 	}
@@ -143,19 +128,32 @@ func (c *cell) find(document string, path []step) string {
 	return strings.TrimSpace(vector.UnsafeString(raw))
 }
 
-// skipElements moves to an element of the array at d, and returns errFound if there is one.
-func skipElements(d *jx.Decoder, index int) error {
-	if index < 0 {
-		if err := d.Capture(func(d *jx.Decoder) error { return d.Arr(func(d *jx.Decoder) error { index++; return d.Skip() }) }); err != nil {
-			return err
+// take moves d from the start of a value to that of the one inside it, if there is such a one.
+func (s step) take(d *jx.Decoder) (found bool, err error) {
+	switch kind := d.Next(); {
+	case kind == jx.Object && s.index == noIndex:
+		fields, err := d.ObjIter()
+		for err == nil && fields.Next() {
+			if string(fields.Key()) == s.key {
+				return true, nil
+			}
+			err = d.Skip()
 		}
+		return false, cmp.Or(err, fields.Err())
+	case kind == jx.Array && s.index != noIndex:
+		if s.index < 0 {
+			err = d.Capture(func(d *jx.Decoder) error { return d.Arr(func(d *jx.Decoder) error { s.index++; return d.Skip() }) })
+		}
+		elements, startErr := d.ArrIter()
+		for err = cmp.Or(err, startErr); err == nil && elements.Next(); s.index-- {
+			if s.index == 0 {
+				return true, nil
+			}
+			err = d.Skip()
+		}
+		return false, cmp.Or(err, elements.Err())
 	}
-	return d.Arr(func(d *jx.Decoder) error {
-		if index--; index == -1 {
-			return errFound
-		}
-		return d.Skip()
-	})
+	return false, d.Skip()
 }
 
 // jsonText returns a string's text, NULL for null or nothing, and any other value as it is written.

@@ -29,6 +29,8 @@ func (c *Context) Select(e *Expr, src vector.Source, rows vector.Rows) ([]uint32
 		return c.selectByKey(e, src, rows, column, positions)
 	} else if e.Name == "and" {
 		return c.selectAll(e.Args, src, rows, positions)
+	} else if e.Name == "or" {
+		return c.selectAny(e.Args, src, rows, positions)
 	}
 	if err := c.truth(e, src, rows, positions); err != nil {
 		return nil, err
@@ -67,6 +69,28 @@ func (c *Context) selectAll(conditions []*Expr, src vector.Source, rows vector.R
 		c.Release(mark)
 	}
 	return positions, nil
+}
+
+func (c *Context) selectAny(conditions []*Expr, src vector.Source, rows vector.Rows, flags []uint32) ([]uint32, error) {
+	clear(flags)
+	open, buf := c.Positions(len(flags)), c.Positions(len(flags))
+	for _, condition := range conditions {
+		open = open[:len(flags)]
+		for i, flag := range flags {
+			open[i] = flag ^ 1
+		}
+		open = vector.Compress(open)
+		mark := c.Mark()
+		hits, err := c.Select(condition, src, rows.Subset(open, buf))
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range hits {
+			flags[open[hit]] = 1
+		}
+		c.Release(mark)
+	}
+	return vector.Compress(flags), nil
 }
 
 // Filter returns those of rows for which e is true. They may live in a scratch list.

@@ -98,8 +98,14 @@ func (b *Binder) perBucket(name string, result schema.Type, t *Expr, bucket cale
 			// Times mostly come in order, so the last row's bucket is usually this row's too.
 			var value, from, until int64
 			zone := bucket.In(c.Zone)
+			width := bucket.Width.Roughly() * truth(zone == utc && bucket.Width.Months == 0)
 			for i, t := range args[0].Ints {
-				if (t < from || t >= until) && !out.IsNull(i) {
+				switch {
+				case from <= t && t < until || out.IsNull(i):
+				case width != 0:
+					from = calendar.Floor(t-bucket.Origin, width) + bucket.Origin
+					value, until = f(t, from, zone), from+width
+				default:
 					from, until = bucket.Truncate(t, zone)
 					if value = f(t, from, zone); zone != utc {
 						from = t

@@ -3,6 +3,7 @@ package referee
 import (
 	"cmp"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -30,24 +31,22 @@ func TestGeneratedQueries(t *testing.T) {
 			tenant, zone := pick(r, "", "", "1", "1", "1", "2", "3"), pick(r, "", "", "", "", "", "", "Europe/Paris", "America/New_York", "Asia/Kathmandu")
 			g.zoned = zone != ""
 			statement, ordered := g.statement()
+			q := client.Query{SQL: statement.gamay, Options: map[string]any{"time_zone": zone}}
 			db.exec("SET search_path = '%s,main'; SET TimeZone = '%s'", schemaOf(tenant, g.zoned), cmp.Or(zone, "UTC"))
 			want, err := db.rows(statement.duck)
-			if !ordered {
-				sortRows(want)
+			if err == nil {
+				err = compare(layouts, tenant, q, want, ordered, &withTree)
 			}
-			name := "DuckDB"
-			for i := 0; i < len(layouts.All) && err == nil; i++ {
-				var got *client.Result
-				name = layouts.All[i].Name
-				if got, err = layouts.All[i].Ask(tenant, client.Query{SQL: statement.gamay, Options: map[string]any{"time_zone": zone}}); err != nil {
-					break
-				} else if withTree += int(min(got.Stats.StarTreeNodes, 1)); !ordered {
-					sortRows(got.Rows)
+			if err != nil { // DuckDB 2.0's optimizer gets some LEFT JOINs without an equality wrong
+				db.exec("PRAGMA disable_optimizer")
+				if plain, failure := db.rows(statement.duck); failure == nil && compare(layouts, tenant, q, plain, ordered, &withTree) == nil {
+					t.Logf("seed %d: only without its optimizer does DuckDB agree on %q", seed, statement.duck)
+					err = nil
 				}
-				err = testbed.SameRows(got.Rows, want)
+				db.exec("PRAGMA enable_optimizer")
 			}
 			if withRows += min(len(want), 1); err != nil {
-				t.Errorf("seed %d, %s, as %q in %q: %.300s\n%s", seed, name, tenant, zone, strings.Split(err.Error(), "\n")[0], statement.gamay)
+				t.Errorf("seed %d, as %q in %q: %.300s\n%q", seed, tenant, zone, strings.Split(err.Error(), "\n")[0], statement.gamay)
 				if failures++; failures == 40 {
 					t.FailNow()
 				}
@@ -58,4 +57,23 @@ func TestGeneratedQueries(t *testing.T) {
 	if withRows < *queries/2 {
 		t.Error("too few answers have rows")
 	}
+}
+
+func compare(layouts *testbed.Layouts, tenant string, q client.Query, want [][]any, ordered bool, withTree *int) error {
+	if !ordered {
+		sortRows(want)
+	}
+	for _, layout := range layouts.All {
+		got, err := layout.Ask(tenant, q)
+		if err == nil {
+			if *withTree += int(min(got.Stats.StarTreeNodes, 1)); !ordered {
+				sortRows(got.Rows)
+			}
+			err = testbed.SameRows(got.Rows, want)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", layout.Name, err)
+		}
+	}
+	return nil
 }

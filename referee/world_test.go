@@ -81,7 +81,9 @@ func (w *world) randomColumns(r *rand.Rand, prefix string) []column {
 			return pick[any](r, "NaN", "Infinity", "-Infinity", math.Copysign(0, -1), 0, 1.1, -2.5, 1e30, 1e-30, float32(r.NormFloat64()))
 		}},
 		{"d1", narrowType, 'd', narrow}, {"d2", wideType, 'd', wide},
-		{"w1", "DECIMAL(38,10)", 'w', func(int) any { return fmt.Sprintf("%s%d%d.%010d", pick(r, "", "-"), r.IntN(1000), r.Int64(), r.IntN(1e10)) }},
+		{"w1", "DECIMAL(38,10)", 'w', func(int) any {
+			return fmt.Sprintf("%s%d%d.%010d", pick(r, "", "-"), r.IntN(1000), r.Int64(), r.IntN(1e10))
+		}},
 		{"s1", "VARCHAR", 's', func(int) any { return pick(r, few...) }},
 		{"s2", "VARCHAR", 's', func(int) any { return pick(r, words...) + pick(r, words...) + pick(r, "", fmt.Sprint(r.IntN(5000))) }},
 		{"b1", "BOOLEAN", 'b', func(int) any { return r.IntN(3) == 0 }},

@@ -72,7 +72,10 @@ func (g *gatherer) column(position int) *vector.Vector {
 		if v.Kind == vector.Float || position == t.Time {
 			return v
 		}
-		return coded(v, mostCodes)
+		if codes := coded(v, mostCodes); mustCode || codes.Dict == nil || spreadsWide(codes.Dict) {
+			return codes
+		}
+		return v
 	}
 
 	dict, v := &m.dicts[position], &g.values
@@ -93,6 +96,11 @@ func (g *gatherer) column(position int) *vector.Vector {
 		return v
 	}
 	return coded(v, mostCodes)
+}
+
+// spreadsWide reports whether sorted integers lie so far apart that their codes are much shorter.
+func spreadsWide(d *vector.Dictionary) bool {
+	return d.Len() > 1 && uint64(d.Words[d.Len()-1]-d.Words[1]) > 2*uint64(d.Len())
 }
 
 // coded returns the flat v with a sorted dictionary, unless that would need more than mostCodes.

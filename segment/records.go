@@ -24,6 +24,11 @@ func (r *Records) Reset() {
 	r.numbers, r.tenants, r.times = r.numbers[:0], r.tenants[:0], r.times[:0]
 }
 
+// Precedes reports whether the records of a node lie after those in the batch, as Take needs.
+func (r *Records) Precedes(node *startree.Node) bool {
+	return len(r.numbers) == 0 || int(r.numbers[len(r.numbers)-1]) < node.FirstRecord
+}
+
 // Take moves records from a node that Cursor.Cover gave for a tenant, until the batch is full.
 func (r *Records) Take(tenant int, node *startree.Node) {
 	old := r.Len()
@@ -44,7 +49,11 @@ func (r *Records) Take(tenant int, node *startree.Node) {
 // stored translates positions in the batch to the tree's record numbers.
 func (r *Records) stored(rows vector.Rows) vector.Rows {
 	if rows.Picks == nil {
-		return vector.Picked(r.numbers[rows.From:rows.To])
+		numbers := r.numbers[rows.From:rows.To]
+		if n := len(numbers); n > 0 && int(numbers[n-1]-numbers[0]) == n-1 {
+			return vector.Range(int(numbers[0]), int(numbers[n-1])+1)
+		}
+		return vector.Picked(numbers)
 	}
 	vector.Gather(r.picks, r.numbers, rows.Picks)
 	return vector.Picked(r.picks[:rows.Len()])

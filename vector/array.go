@@ -63,6 +63,10 @@ func (v *Vector) Unnest(arrays *Vector, kind Kind, keepNull bool, owners []uint3
 			array = "\x02"[:Bit(keepNull)]
 		}
 		for array != "" {
+			if end := plainText(array, kind); end > 0 && len(v.Nulls) == 0 {
+				v.Strs, owners, array = append(v.Strs, array[1:end]), append(owners, uint32(i)), array[end+1:]
+				continue
+			}
 			var element Value
 			element, array = CutElement(array, kind)
 			v.appendBorrowed(element)
@@ -70,4 +74,14 @@ func (v *Vector) Unnest(arrays *Vector, kind Kind, keepNull bool, owners []uint3
 		}
 	}
 	return owners
+}
+
+// plainText returns where the first element ends if it is text without escapes, and otherwise 0.
+func plainText(array string, kind Kind) int {
+	for end := 1; end < len(array) && kind == String && array[0] == valueTag; end++ {
+		if array[end] <= 1 {
+			return end * Bit(array[end] == 0)
+		}
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -76,7 +77,14 @@ func (d *Dictionary) Value(code uint32) Value {
 func (d *Dictionary) decode(dst *Vector, codes []uint32) {
 	switch d.Kind {
 	case Int:
-		Gather(dst.Ints, d.Words, codes)
+		ints, words, wrapped := dst.Ints[:len(codes)], d.Words, uint32(0)
+		for i, c := range codes {
+			ints[i] = words[c]
+			wrapped |= c - 1
+		}
+		if wrapped != math.MaxUint32 { // as only NULL's code makes it
+			return
+		}
 	case Float:
 		for i, c := range codes {
 			dst.Floats[i] = FloatOfKey(d.Words[c])

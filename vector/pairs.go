@@ -13,6 +13,7 @@ type Pairs struct {
 	dense               []uint32
 	leftBits, rightBits uint
 	hashed              bool
+	words               []int64
 }
 
 // Reset forgets all pairs, in time proportional to their number.
@@ -41,9 +42,11 @@ func (p *Pairs) Fold(left, right []uint32, leftSize, rightSize int) {
 	p.fit(uint(bits.Len(uint(leftSize-1))), uint(bits.Len(uint(rightSize-1))))
 	right = right[:len(left)]
 	if p.hashed {
+		p.words = Resized(p.words, len(left))
 		for i, l := range left {
-			left[i] = p.pairs.addWord(int64(l)<<32 | int64(right[i]))
+			p.words[i] = int64(l)<<32 | int64(right[i])
 		}
+		p.pairs.addWords(p.words, left)
 		return
 	}
 	dense, shift := p.dense, p.rightBits&31
@@ -62,7 +65,7 @@ func (p *Pairs) Find(left, right []uint32) {
 	for i, l := range left {
 		switch w := int64(l)<<32 | int64(right[i]); {
 		case p.hashed:
-			left[i] = p.pairs.wordSlot(w, hashWord(w)).code
+			left[i] = p.pairs.findWord(w)
 		case len(p.dense) == 0 || l>>p.leftBits != 0 || right[i]>>p.rightBits != 0:
 			left[i] = 0
 		default:

@@ -1,6 +1,10 @@
 package vector
 
-import "math"
+import (
+	"math"
+
+	"github.com/gamaydb/gamay/simd"
+)
 
 // Test is a comparison of numbers with constants: whether a value's key lies in Keys, or outside
 // it if Outside is set. A float's key is its FloatKey.
@@ -32,16 +36,17 @@ func (t Test) Select(v *Vector, positions []uint32) []uint32 {
 	if t.Keys.IsEmpty() {
 		t = Test{Everything, !t.Outside}
 	}
-	least, width, kept := t.Keys.Min, uint64(t.Keys.Max-t.Keys.Min), 0
+	least, width := t.Keys.Min, uint64(t.Keys.Max-t.Keys.Min)
+	var i, kept int
 	if v.Kind == Int {
-		for i, x := range v.Ints {
+		for i, kept = simd.Select(positions, v.Ints, least, width, t.Outside); i < len(v.Ints); i++ {
 			positions[kept] = uint32(i)
-			kept += Bit((uint64(x-least) > width) == t.Outside)
+			kept += Bit((uint64(v.Ints[i]-least) > width) == t.Outside)
 		}
 	} else {
-		for i, f := range v.Floats {
+		for i, kept = simd.Select(positions, v.Floats, least, width, t.Outside); i < len(v.Floats); i++ {
 			positions[kept] = uint32(i)
-			kept += Bit((uint64(FloatKey(f)-least) > width) == t.Outside)
+			kept += Bit((uint64(FloatKey(v.Floats[i])-least) > width) == t.Outside)
 		}
 	}
 	if positions = positions[:kept]; len(v.Nulls) == 0 {
@@ -57,8 +62,9 @@ func (t Test) Select(v *Vector, positions []uint32) []uint32 {
 
 // Compress replaces flags, each 0 or 1, by the positions of the 1s.
 func Compress(flags []uint32) []uint32 {
-	kept := 0
-	for i, flag := range flags {
+	i, kept := simd.Compress(flags)
+	for ; i < len(flags); i++ {
+		flag := flags[i]
 		flags[kept] = uint32(i)
 		kept += int(flag)
 	}

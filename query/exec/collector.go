@@ -98,6 +98,9 @@ func (c *collector) add(in input, rows vector.Rows) (err error) {
 
 // contenders returns those of rows that could be among the wanted ones.
 func (c *collector) contenders(in input, rows vector.Rows) (_ vector.Rows, err error) {
+	if rows, err = c.beforeCutoff(in, rows); err != nil || rows.Len() == 0 {
+		return rows, err
+	}
 	positions := c.context.Positions(rows.Len())
 	defer c.context.Release(c.context.Mark())
 	s := &c.sorter
@@ -114,6 +117,23 @@ func (c *collector) contenders(in input, rows vector.Rows) (_ vector.Rows, err e
 	positions = s.rows(positions)
 	slices.Sort(positions)
 	return rows.Subset(positions, positions), nil
+}
+
+// beforeCutoff drops most rows at little cost, if the first sort key is a number.
+func (c *collector) beforeCutoff(in input, rows vector.Rows) (vector.Rows, error) {
+	first := c.plan.Order[0]
+	cutoff, ok := c.cutoff()
+	if !ok || cutoff.Null || first.NullsFirst || c.rows[first.Output].Kind == vector.String {
+		return rows, nil
+	}
+	positions := c.context.Positions(rows.Len())
+	defer c.context.Release(c.context.Mark())
+	keys, err := in.eval(c.context, first.Output, rows)
+	if err != nil {
+		return rows, err
+	}
+	op := [...]string{"<=", ">="}[vector.Bit(first.Descending)]
+	return rows.Subset(vector.Test{Keys: vector.KeySpan(op, cutoff.Key(keys.Kind))}.Select(keys, positions), positions), nil
 }
 
 // sorted returns the wanted rows in their final order. They may live in a scratch list.

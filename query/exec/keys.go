@@ -89,7 +89,8 @@ func (r *Run) newKeyIndex(keys []*expr.Expr, src vector.Source, rows int, dropNu
 		}
 		anyNull.AddNulls(values)
 		x.values[i].Reset(key.Kind())
-		if x.values[i].AddAll(values, codes); i == 0 {
+		x.values[i].AddAll(values, codes)
+		if x.values[i].Settle(); i == 0 {
 			numbers, codes, size = codes, numbers, x.values[0].Len()
 			continue
 		}

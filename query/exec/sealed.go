@@ -83,6 +83,11 @@ func (r *Run) scanTenant(tenant int, rows stretch) error {
 func (r *Run) addNode(tenant int, node startree.Node) error {
 	r.Stats.TreeNodes++
 	r.Stats.TreeRows += int64(node.To - node.From)
+	if !r.records.Precedes(&node) {
+		if err := r.flushRecords(); err != nil {
+			return err
+		}
+	}
 	for node.Records > 0 && !r.plan.Dry {
 		if r.records.Take(tenant, &node); r.records.Len() == vector.BatchRows {
 			if err := r.flushRecords(); err != nil {

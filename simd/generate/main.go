@@ -1,0 +1,186 @@
+// Command generate writes the assembly of package simd. It is a module of its own to keep avo out of the product's.
+package main
+
+import (
+	b "github.com/mmcloughlin/avo/build"
+	o "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	b.ConstraintExpr("!purego")
+	unpackCodes()
+	unpackInts()
+	unpackScaled()
+	selectKeys("selectInts", false)
+	selectKeys("selectFloats", true)
+	compress()
+	b.Generate()
+}
+
+func argument(name string) reg.Register { return b.Load(b.Param(name), b.GP64()) }
+
+func at(base reg.Register, offset int) o.Mem { return o.Mem{Base: base, Disp: offset} }
+
+func load(from o.Mem) reg.VecVirtual {
+	v := b.YMM()
+	b.VMOVDQU(from, v)
+	return v
+}
+
+// broadcast fills a vector with an argument of 64 bits.
+func broadcast(name string) reg.VecVirtual {
+	component, err := b.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	v := b.YMM()
+	b.VPBROADCASTQ(component.Addr, v)
+	return v
+}
+
+// eachGroup repeats body for the argument groups, which is at least 1.
+func eachGroup(body func()) {
+	groups := argument("groups")
+	b.Label("group")
+	body()
+	b.DECQ(groups)
+	b.JNZ(o.LabelRef("group"))
+	b.VZEROUPPER()
+}
+
+// unpack starts a function, and returns a loop that hands each group of 8 values to store.
+func unpack(name, more string) (loop func(stride int, store func(values reg.VecVirtual, dst reg.Register))) {
+	b.TEXT(name, b.NOSPLIT, "func(dst, src, layout *byte, width, groups int, "+more+")")
+	b.Pragma("noescape")
+	return func(stride int, store func(reg.VecVirtual, reg.Register)) {
+		dst, src, layout, width, half := argument("dst"), argument("src"), argument("layout"), argument("width"), argument("width")
+		b.SHRQ(o.Imm(1), half)
+		shuffle, shifts, mask := load(at(layout, 0)), load(at(layout, 32)), load(at(layout, 64))
+		eachGroup(func() {
+			v := b.YMM()
+			b.VMOVDQU(at(src, 0), v.AsX())
+			b.VINSERTI128(o.Imm(1), o.Mem{Base: src, Index: half, Scale: 1}, v, v)
+			b.VPSHUFB(shuffle, v, v)
+			b.VPSRLVD(shifts, v, v)
+			b.VPAND(mask, v, v)
+			store(v, dst)
+			b.ADDQ(width, src)
+			b.ADDQ(o.Imm(uint64(stride)), dst)
+		})
+		b.RET()
+	}
+}
+
+// halves calls use with the lower and then the upper four lanes, and their offset once widened.
+func halves(v reg.VecVirtual, use func(half reg.Register, offset int)) {
+	upper := b.XMM()
+	b.VEXTRACTI128(o.Imm(1), v, upper)
+	use(v.AsX(), 0)
+	use(upper, 32)
+}
+
+func unpackCodes() {
+	loop := unpack("unpackCodes", "bases uint64")
+	bases := broadcast("bases")
+	loop(32, func(v reg.VecVirtual, dst reg.Register) {
+		b.VPADDD(bases, v, v)
+		b.VMOVDQU(v, at(dst, 0))
+	})
+}
+
+func unpackInts() {
+	loop := unpack("unpackInts", "ramp *[4]int64, rise int64")
+	ramp, rise := load(at(argument("ramp"), 0)), broadcast("rise")
+	loop(64, func(v reg.VecVirtual, dst reg.Register) {
+		halves(v, func(half reg.Register, offset int) {
+			wide := b.YMM()
+			b.VPMOVZXDQ(half, wide)
+			b.VPADDQ(ramp, wide, wide)
+			b.VPADDQ(rise, ramp, ramp)
+			b.VMOVDQU(wide, at(dst, offset))
+		})
+	})
+}
+
+func unpackScaled() {
+	loop := unpack("unpackScaled", "base, scale float64")
+	base, scale := broadcast("base"), broadcast("scale")
+	loop(64, func(v reg.VecVirtual, dst reg.Register) {
+		halves(v, func(half reg.Register, offset int) {
+			wide := b.YMM()
+			b.VCVTDQ2PD(half, wide)
+			b.VADDPD(base, wide, wide)
+			b.VDIVPD(scale, wide, wide)
+			b.VMOVDQU(wide, at(dst, offset))
+		})
+	})
+}
+
+// keepPositions repeats, for each group of 8, what passing returns a bit mask of, and appends the
+// positions of those bits to the argument positions. It returns their number.
+func keepPositions(passing func() reg.GPVirtual) {
+	positions, table, kept := argument("positions"), argument("table"), b.GP64()
+	first, eights := b.YMM(), b.YMM()
+	b.XORQ(kept, kept)
+	b.VPXOR(first, first, first)
+	b.VPCMPEQD(first, first, eights)
+	b.VPSLLD(o.Imm(3), eights, eights) // -8
+	eachGroup(func() {
+		mask, v := passing(), b.YMM()
+		b.VPMOVZXBD(o.Mem{Base: table, Index: mask, Scale: 8}, v)
+		b.VPADDD(first, v, v)
+		b.VMOVDQU(v, o.Mem{Base: positions, Index: kept, Scale: 4})
+		b.POPCNTQ(mask, mask)
+		b.ADDQ(mask, kept)
+		b.VPSUBD(eights, first, first)
+	})
+	b.Store(kept, b.ReturnIndex(0))
+	b.RET()
+}
+
+func selectKeys(name string, floats bool) {
+	b.TEXT(name, b.NOSPLIT, "func(positions *uint32, values *byte, table *[256][8]byte, groups int, least, width int64, flip int) int")
+	b.Pragma("noescape")
+	values, flip, least, width, zero := argument("values"), argument("flip"), broadcast("least"), broadcast("width"), b.YMM()
+	b.VPXOR(zero, zero, zero)
+	outside := func(offset int) reg.GPVirtual {
+		v, mask := load(at(values, offset)), b.GP64()
+		if floats { // as vector.FloatKey does
+			nan, negative, greatest := b.YMM(), b.YMM(), b.YMM()
+			b.VADDPD(zero, v, v)
+			b.VCMPPD(o.Imm(3), v, v, nan)
+			b.VPCMPGTQ(v, zero, negative)
+			b.VPSRLQ(o.Imm(1), negative, negative)
+			b.VPXOR(negative, v, v)
+			b.VPSRLQ(o.Imm(1), nan, greatest)
+			b.VPANDN(v, nan, v)
+			b.VPOR(greatest, v, v)
+		}
+		b.VPSUBQ(least, v, v)
+		b.VPCMPGTQ(width, v, v)
+		b.VMOVMSKPD(v, mask.As32())
+		return mask
+	}
+	keepPositions(func() reg.GPVirtual {
+		mask, upper := outside(0), outside(32)
+		b.SHLQ(o.Imm(4), upper)
+		b.ORQ(upper, mask)
+		b.XORQ(flip, mask)
+		b.ADDQ(o.Imm(64), values)
+		return mask
+	})
+}
+
+func compress() {
+	b.TEXT("compress", b.NOSPLIT, "func(positions *uint32, table *[256][8]byte, groups int) int")
+	b.Pragma("noescape")
+	flags := argument("positions")
+	keepPositions(func() reg.GPVirtual {
+		v, mask := load(at(flags, 0)), b.GP64()
+		b.VPSLLD(o.Imm(31), v, v)
+		b.VMOVMSKPS(v, mask.As32())
+		b.ADDQ(o.Imm(32), flags)
+		return mask
+	})
+}

@@ -49,9 +49,9 @@ type histograms struct {
 	directory   []uint32
 	counts      []int64
 
-	keys    []uint32
-	buckets []bucket
-	packed  []byte
+	keys, ids []uint32
+	buckets   []bucket
+	packed    []byte
 }
 
 type histogram struct{ line, head, length uint32 }
@@ -113,14 +113,27 @@ func (h *histograms) Add(groups Groups, values *vector.Vector) {
 		}
 		return
 	}
-	for i, key := range keys {
-		g := groups.At(i)
-		if start := h.directory[h.groups[g].line<<(h.laneBits&31)|uint32(h.lanes[key>>stepBits])]; start != 0 {
-			h.counts[start+key&stepMask]++
-		} else {
-			h.add(g, key, 1)
-		}
+	ids := groups.IDs
+	if ids == nil {
+		h.ids = groups.list(h.ids)
+		ids = h.ids
 	}
+	for i := h.addToPages(ids, keys, 0); i < len(keys); i = h.addToPages(ids, keys, i+1) {
+		h.add(ids[i], keys[i], 1)
+	}
+}
+
+// addToPages counts keys from position i on, and stops at the first that has no page yet.
+func (h *histograms) addToPages(ids, keys []uint32, i int) int {
+	groups, directory, counts, laneBits := h.groups, h.directory, h.counts, h.laneBits&31
+	for ids = ids[:len(keys)]; i < len(keys); i++ {
+		start := directory[groups[ids[i]].line<<laneBits|uint32(h.lanes[keys[i]>>stepBits])]
+		if start == 0 {
+			break
+		}
+		counts[start+keys[i]&stepMask]++
+	}
+	return i
 }
 
 func (h *histograms) add(group, key uint32, count int64) {

@@ -54,12 +54,12 @@ type sketch struct {
 }
 
 type sketches struct {
-	groups  []sketch
-	held    int
-	memo    vector.Memo
-	entries []uint32
-	keys    []int64
-	packed  []byte
+	groups       []sketch
+	held         int
+	memo         vector.Memo
+	entries, ids []uint32
+	keys         []int64
+	packed       []byte
 }
 
 func (a *sketches) Reset() {
@@ -87,10 +87,15 @@ func (a *sketches) Compute(values *vector.Vector, entries []uint32) error {
 func (a *sketches) Add(groups Groups, values *vector.Vector) {
 	a.entries = vector.Resized(a.entries, groups.N)
 	_ = a.memo.Map(values, a.entries, a) // Compute cannot fail
+	a.ids = groups.list(a.ids)
+	all, ids := a.groups, a.ids[:len(a.entries)]
 	for i, entry := range a.entries {
-		// Once a sketch is large, few entries raise a register.
-		if s := &a.groups[groups.At(i)]; s.ranks == nil || s.ranks[entry>>rankBits%registers] < uint8(entry%(1<<rankBits)) {
-			a.raise(s, entry)
+		if ranks := all[ids[i]].ranks; ranks != nil {
+			// Wider integers, since with bytes the compiler would branch, and at random.
+			rank := &ranks[entry>>rankBits%registers]
+			*rank = uint8(max(uint32(*rank), entry%(1<<rankBits)))
+		} else {
+			a.insert(&all[ids[i]], entry)
 		}
 	}
 }
@@ -168,7 +173,7 @@ func (a *sketches) Merge(groups Groups, state vector.Batch) error {
 		}
 		if len(packed) == registers {
 			for register, rank := range vector.UnsafeBytes(packed) {
-				s.ranks[register] = max(s.ranks[register], rank%(1<<rankBits))
+				s.ranks[register] = uint8(max(uint32(s.ranks[register]), uint32(rank)%(1<<rankBits)))
 			}
 			continue
 		}

@@ -64,12 +64,16 @@ func unpack[T integer](dst []T, packed []byte, width uint, first int, base T) {
 	}
 }
 
+// unpackOne returns packed value i.
+func unpackOne(packed []byte, width, i uint) uint64 {
+	bit := i * width
+	return binary.LittleEndian.Uint64(packed[bit>>3:]) >> (bit & 7) & (1<<width - 1)
+}
+
 // unpackPicks sets dst[i] to base plus the packed value of row picks[i] within its block.
 func unpackPicks[T integer](dst []T, packed []byte, width uint, picks []uint32, base T) {
-	mask := uint64(1)<<width - 1
 	dst = dst[:len(picks)]
 	for i, row := range picks {
-		bit := uint(row%BlockRows) * width
-		dst[i] = base + T(binary.LittleEndian.Uint64(packed[bit>>3:])>>(bit&7)&mask)
+		dst[i] = base + T(unpackOne(packed, width, uint(row%BlockRows)))
 	}
 }

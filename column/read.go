@@ -100,8 +100,7 @@ func (r *Reader) Search(from, to int, x int64) int {
 		} else if index != current {
 			current, data = index, r.file.Bytes(int(b.Offset), int(b.Length))
 		}
-		bit := row * uint(b.Width)
-		return b.Base+b.Slope*int64(row)+int64(binary.LittleEndian.Uint64(data[bit>>3:])>>(bit&7)&(1<<b.Width-1)) >= x
+		return b.Base+b.Slope*int64(row)+int64(unpackOne(data, uint(b.Width), row)) >= x
 	})
 }
 

@@ -112,23 +112,20 @@ func (r *Reader) readText(b *block, data []byte, rows vector.Rows, owner *vector
 	count := min(BlockRows, r.meta.Rows-rows.At(0)/BlockRows*BlockRows)
 	text := data[packedLen(count, width):]
 	if b.Encoding == compressedText {
-		var end [1]int64
-		unpack(end[:], data, width, count-1, 0)
 		length, err := s2.DecodedLen(text)
-		if err == nil && int64(length) == end[0] {
+		whole := err == nil && uint64(length) == unpackOne(data, width, uint(count-1))
+		if whole {
 			text, err = s2.Decode(owner.Alloc(length), text)
 		}
-		if err != nil || int64(length) != end[0] {
+		if err != nil || !whole {
 			r.file.Corruptf("the block at byte %d does not decompress", b.Offset)
 		}
 	}
 	for i := range out {
-		var bounds [2]int64
-		if row := rows.At(i) % BlockRows; row == 0 {
-			unpack(bounds[1:], data, width, 0, 0)
-		} else {
-			unpack(bounds[:], data, width, row-1, 0)
+		row, start := uint(rows.At(i))%BlockRows, uint64(0)
+		if row > 0 {
+			start = unpackOne(data, width, row-1)
 		}
-		out[i] = vector.UnsafeString(text[bounds[0]:bounds[1]])
+		out[i] = vector.UnsafeString(text[start:unpackOne(data, width, row)])
 	}
 }

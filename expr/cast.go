@@ -67,6 +67,9 @@ func (b *Binder) explicitCast(e *Expr, to schema.Type, orNull bool) (*Expr, erro
 	if to.IsExact() && e.Type == schema.Double {
 		e = b.exactly(e)
 	}
+	if e.Type == schema.Varchar && to.IsInteger() && !orNull {
+		return b.apply("parse", to, map1(func(c *cell, text string) int64 { return c.parseInteger(to, text) }), e), nil
+	}
 	fromText := e.Type.Element() == schema.Varchar || e.Type == schema.JSON
 	if e.Type != to && e.Type != schema.Null && (orNull || fromText && to.Element().IsExact()) {
 		return b.convert(e, to, casting{true, orNull})

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-faster/jx"
-
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -20,7 +18,6 @@ type Context struct {
 	Inputs []vector.Batch
 
 	cell  cell
-	json  jx.Decoder
 	stack []*scratch
 	used  int
 	args  []*vector.Vector

@@ -102,6 +102,16 @@ func parseTimestamp(text string, zone *time.Location) (vector.Value, error) {
 	return vector.Value{}, errcode.InvalidValue.Errorf("%s is not a TIMESTAMP such as 2027-01-31T08:30:00Z", errcode.Quote(text))
 }
 
+// parseInteger is parseExact with a short way for the usual spelling.
+func (c *cell) parseInteger(to schema.Type, text string) int64 {
+	if n, err := strconv.Atoi(text); err == nil && n == int(int32(n)) {
+		return int64(n)
+	}
+	value, err := parseExact(to, strings.TrimSpace(text), true)
+	c.fail(err)
+	return value.Int
+}
+
 // parseExact reads an integer or a DECIMAL, also if it is written like 5.0 or 1.5e3.
 func parseExact(to schema.Type, text string, mayRound bool) (vector.Value, error) {
 	if to.IsInteger() && !strings.ContainsAny(text, ".eE") {

@@ -2,9 +2,7 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -59,8 +57,11 @@ func ParseJSON(document string) (vector.Value, error) {
 	if !jx.Valid(raw) || !utf8.Valid(raw) {
 		return vector.Value{}, errNotJSON(document)
 	}
-	var compact bytes.Buffer
-	if strings.ContainsAny(document, " \t\r\n") && json.Compact(&compact, raw) == nil {
+	if strings.ContainsAny(document, " \t\r\n") {
+		var compact bytes.Buffer
+		if json.Compact(&compact, raw) != nil {
+			return vector.Value{}, errNotJSON(document)
+		}
 		document = vector.UnsafeString(compact.Bytes())
 	}
 	return vector.Value{Str: document}, nil
@@ -70,92 +71,6 @@ func errNotJSON(text string) error {
 	return errcode.InvalidValue.Errorf("%s is not valid JSON", errcode.Quote(text))
 }
 
-// step is a key or, if index is not noIndex, a position, which counts from the end if negative.
-type step struct {
-	key   string
-	index int
-}
-
-const noIndex = 1 << 31
-
-func compilePath(text, _ string) ([]step, error) {
-	rest, ok := strings.CutPrefix(text, "$")
-	if !ok {
-		return []step{{text, noIndex}}, nil
-	}
-	var path []step
-	for ok && rest != "" {
-		s := step{index: noIndex}
-		switch {
-		case strings.HasPrefix(rest, `."`):
-			s.key, rest, ok = strings.Cut(rest[2:], `"`)
-		case strings.HasPrefix(rest, `['`), strings.HasPrefix(rest, `["`):
-			s.key, rest, ok = strings.Cut(rest[2:], rest[1:2]+"]")
-		case rest[0] == '.':
-			end := 1 + strings.IndexAny(rest[1:]+".", ".[")
-			s.key, rest = rest[1:end], rest[end:]
-			ok = s.key != "" && s.key != "*"
-		default:
-			number, after, closed := strings.Cut(rest[1:], "]")
-			index, err := strconv.ParseInt(strings.TrimPrefix(number, "#"), 10, 32)
-			s.index, rest, ok = int(index), after, rest[0] == '[' && closed && err == nil
-		}
-		path = append(path, s)
-	}
-	if !ok {
-		return nil, errcode.InvalidValue.Errorf("%s is not a JSON path such as '$.a.b[0]'; wildcards and filters are not supported", errcode.Quote(text))
-	}
-	return path, nil
-}
-
-// find returns the JSON at a path, or "".
-func (c *cell) find(document string, path []step) string {
-	d := &c.json
-	d.ResetBytes(vector.UnsafeBytes(document))
-	for _, s := range path {
-		found, err := s.take(d)
-		if err != nil {
-			c.fail(errNotJSON(document))
-		}
-		if !found {
-			return ""
-		}
-	}
-	raw, err := d.Raw()
-	if err != nil {
-		c.fail(errNotJSON(document))
-	}
-	return strings.TrimSpace(vector.UnsafeString(raw))
-}
-
-// take moves d from the start of a value to that of the one inside it, if there is such a one.
-func (s step) take(d *jx.Decoder) (found bool, err error) {
-	switch kind := d.Next(); {
-	case kind == jx.Object && s.index == noIndex:
-		fields, err := d.ObjIter()
-		for err == nil && fields.Next() {
-			if string(fields.Key()) == s.key {
-				return true, nil
-			}
-			err = d.Skip()
-		}
-		return false, cmp.Or(err, fields.Err())
-	case kind == jx.Array && s.index != noIndex:
-		if s.index < 0 {
-			err = d.Capture(func(d *jx.Decoder) error { return d.Arr(func(d *jx.Decoder) error { s.index++; return d.Skip() }) })
-		}
-		elements, startErr := d.ArrIter()
-		for err = cmp.Or(err, startErr); err == nil && elements.Next(); s.index-- {
-			if s.index == 0 {
-				return true, nil
-			}
-			err = d.Skip()
-		}
-		return false, cmp.Or(err, elements.Err())
-	}
-	return false, d.Skip()
-}
-
 // jsonText returns a string's text, NULL for null or nothing, and any other value as it is written.
 func (c *cell) jsonText(value string) vector.Value {
 	if value == "" || value[0] != '"' {
@@ -163,30 +78,35 @@ func (c *cell) jsonText(value string) vector.Value {
 	} else if strings.IndexByte(value, '\\') < 0 {
 		return vector.Value{Str: value[1 : len(value)-1]}
 	}
-	c.json.ResetBytes(vector.UnsafeBytes(value))
-	c.buf, _ = c.json.StrAppend(c.buf[:0]) // it has been read once already
+	c.buf, _ = jx.DecodeStr(value).StrAppend(c.buf[:0]) // it is valid
 	return vector.Value{Str: vector.UnsafeString(c.buf)}
 }
 
-func jsonLength(c *cell, found string) (n int64) {
-	if c.json.ResetBytes(vector.UnsafeBytes(found)); found == "" {
+func jsonLength(c *cell, found string) int64 {
+	if found == "" {
 		c.null()
 	} else if found[0] == '[' {
-		c.fail(c.json.Arr(func(d *jx.Decoder) error { n++; return d.Skip() }))
+		return int64(countItems(found))
 	}
-	return n
+	return 0
 }
 
 // atPath binds a function of what lies at a path, which is "" if nothing does.
 func atPath[R scalar](name string, result schema.Type, f func(c *cell, found string) R) bindFunc {
+	document := param{Type: schema.JSON}
 	byPath := typed(name, result, map2(func(c *cell, document, text string) R {
 		path, _ := compiled(c, text, "", compilePath)
 		return f(c, c.find(document, path))
-	}), text, textOr("$"))
+	}), document, textOr("$"))
 	byIndex := typed(name+"index", result, map2(func(c *cell, document string, index int64) R {
 		return f(c, c.find(document, []step{{index: int(min(max(index, -noIndex), noIndex-1))}}))
-	}), text, whole)
-	return func(b *Binder, args []*Expr) (*Expr, error) {
+	}), document, whole)
+	return func(b *Binder, args []*Expr) (_ *Expr, err error) {
+		if args[0].Type == schema.Varchar {
+			if args[0], err = b.Cast(args[0], schema.JSON); err != nil {
+				return nil, err
+			}
+		}
 		if len(args) == 2 && args[1].Type.IsInteger() {
 			return byIndex(b, args)
 		}

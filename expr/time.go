@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -99,6 +100,9 @@ func (b *Binder) perBucket(name string, result schema.Type, t *Expr, bucket cale
 			var value, from, until int64
 			zone := bucket.In(c.Zone)
 			width := bucket.Width.Roughly() * truth(zone == utc && bucket.Width.Months == 0)
+			if width != 0 && len(out.Nulls) == 0 && lookUpBuckets(out.Ints, args[0].Ints, bucket.Origin, width, f) {
+				return nil
+			}
 			for i, t := range args[0].Ints {
 				switch {
 				case from <= t && t < until || out.IsNull(i):
@@ -115,6 +119,28 @@ func (b *Binder) perBucket(name string, result schema.Type, t *Expr, bucket cale
 			}
 			return nil
 		}})
+}
+
+// lookUpBuckets is for times in UTC that fall in a few buckets and come in no order, where
+// asking whether the bucket has changed would cost more than finding it. It reports false for others.
+func lookUpBuckets(out, times []int64, origin, width int64, f func(t, start int64, zone *time.Location) int64) bool {
+	var values [64]int64
+	sample := times[:min(len(times), 16)]
+	if len(times) < 4*len(values) || slices.Max(sample)-slices.Min(sample) < width/2 {
+		return false
+	}
+	first := calendar.Floor(slices.Min(times)-origin, width) + origin
+	buckets := (slices.Max(times)-first)/width + 1
+	if buckets > int64(len(values)) {
+		return false
+	}
+	for i := range values[:buckets] {
+		values[i] = f(first+int64(i)*width, first+int64(i)*width, utc)
+	}
+	for i, t := range times {
+		out[i] = values[uint64(t-first)/uint64(width)%64]
+	}
+	return true
 }
 
 func (b *Binder) truncate(t *Expr, bucket calendar.Bucket) *Expr {
@@ -301,7 +327,15 @@ func difference(name string, count func(unit calendar.Interval, from, to int64, 
 			return nil, err
 		}
 		return b.add(Expr{Name: name, variant: fmt.Sprint(unit), Type: schema.BigInt, Args: args[1:], Contextual: true,
-			kernel: map2(func(c *cell, from, to int64) int64 { return count(unit, from, to, c.Zone) })}), nil
+			kernel: func(c *Context, out *vector.Vector, args []*vector.Vector) error {
+				froms, tos := args[0].Ints, args[1].Ints
+				for i := range out.Ints {
+					if !out.IsNull(i) {
+						out.Ints[i] = count(unit, froms[i], tos[i], c.Zone)
+					}
+				}
+				return nil
+			}}), nil
 	}
 }
 

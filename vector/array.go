@@ -3,6 +3,7 @@ package vector
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ var (
 )
 
 // flipNegative makes the bits of floats order as integers, and is its own inverse.
-func flipNegative(bits int64) int64 { return bits ^ (bits>>63)&math.MaxInt64 }
+func flipNegative(word int64) int64 { return word ^ (word>>63)&math.MaxInt64 }
 
 // AppendElement appends a value to an array.
 func AppendElement(array []byte, kind Kind, value Value) []byte {
@@ -78,10 +79,20 @@ func (v *Vector) Unnest(arrays *Vector, kind Kind, keepNull bool, owners []uint3
 
 // plainText returns where the first element ends if it is text without escapes, and otherwise 0.
 func plainText(array string, kind Kind) int {
-	for end := 1; end < len(array) && kind == String && array[0] == valueTag; end++ {
-		if array[end] <= 1 {
-			return end * Bit(array[end] == 0)
+	if kind != String || array[0] != valueTag {
+		return 0
+	}
+	end := 1
+	for ; end+8 <= len(array); end += 8 {
+		// Subtracting 2 borrows first at the first byte that is 0 or 1.
+		word := binary.LittleEndian.Uint64(UnsafeBytes(array[end : end+8]))
+		if low := (word - 0x0202020202020202) &^ word & 0x8080808080808080; low != 0 {
+			end += bits.TrailingZeros64(low) / 8
+			break
 		}
 	}
-	return 0
+	for end < len(array) && array[end] > 1 {
+		end++
+	}
+	return end * Bit(end < len(array) && array[end] == 0)
 }

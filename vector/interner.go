@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
@@ -17,7 +18,13 @@ func hashWord(w int64) uint32 {
 	return uint32(hi ^ lo>>32)
 }
 
-func hashString(s string) uint32 { return uint32(maphash.String(stringSeed, s)) }
+func hashString(s string) uint32 {
+	if n := len(s); 4 <= n && n <= 8 { // two loads hold all of it
+		b := UnsafeBytes(s)
+		return hashWord(int64(binary.LittleEndian.Uint32(b))<<32|int64(binary.LittleEndian.Uint32(b[n-4:]))) + uint32(n)
+	}
+	return uint32(maphash.String(stringSeed, s))
+}
 
 const (
 	// A window of integers may be this wide for any number of values, and at most that wide.
@@ -26,6 +33,8 @@ const (
 	windowPerValue = 64
 	// cachedSlots is about how many stay in the processor's cache.
 	cachedSlots = 1 << 15
+	// A table of fewer than sparseSlots is at most an eighth full, so that a probe rarely takes a second step.
+	sparseSlots = 1 << 11
 )
 
 // Interner numbers distinct values from 1 in order of arrival; NULL is 0. Call Reset first.
@@ -49,7 +58,7 @@ func (in *Interner) Reset(kind Kind) {
 	in.clearWindow()
 	// The next use probably needs as much room as the last, and clearing more would cost time.
 	const fewest, most = 64, 4096
-	in.slots, in.hashed = Extended(in.slots[:0], min(max(fewest, 2<<bits.Len(uint(in.hashed))), most)), 0
+	in.slots, in.hashed = Extended(in.slots[:0], min(max(fewest, min(8<<bits.Len(uint(in.hashed)), max(sparseSlots, 2<<bits.Len(uint(in.hashed))))), most)), 0
 	in.Dictionary.Reset(kind)
 }
 
@@ -227,7 +236,7 @@ func (in *Interner) occupy(s *slot, hash uint32) uint32 {
 	code := uint32(in.Len() - 1)
 	*s = slot{hash, code}
 	switch in.hashed++; {
-	case 2*in.hashed < len(in.slots):
+	case 8*in.hashed < len(in.slots), 2*in.hashed < len(in.slots) && len(in.slots) >= sparseSlots:
 	case in.Kind == Int && 4*in.hashed > in.Len() && in.fitWindow(in.Words[1:], windowPerValue*in.Len()):
 		in.moveToWindow()
 	default:

@@ -152,9 +152,12 @@ func (v *Vector) AddNulls(other *Vector) {
 	if len(other.Nulls) == 0 {
 		return
 	}
-	v.Nulls = Extended(v.Nulls, len(other.Nulls))
+	if len(v.Nulls) == 0 {
+		v.Nulls = append(v.Nulls, other.Nulls...)
+		return
+	}
 	for i, null := range other.Nulls {
-		v.Nulls[i] = v.Nulls[i] || null
+		v.Nulls[i] = Bit(v.Nulls[i])|Bit(null) != 0
 	}
 }
 

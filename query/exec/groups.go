@@ -33,7 +33,11 @@ type groupKey struct {
 func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
 	g := &groupTable{plan: p, context: context, keys: make([]groupKey, len(p.Keys)), folds: make([]vector.Pairs, max(len(p.Keys)-1, 0))}
 	for _, state := range p.States {
-		g.accumulators, g.states = append(g.accumulators, state.NewAccumulator()), append(g.states, state.NewBatch())
+		accumulator := state.NewAccumulator
+		if p.Limit != plan.NoLimit && len(p.Keys) > 0 {
+			accumulator = state.Deferring
+		}
+		g.accumulators, g.states = append(g.accumulators, accumulator()), append(g.states, state.NewBatch())
 	}
 	return g
 }
@@ -157,7 +161,7 @@ func (g *groupTable) addRows(src vector.Source, rows vector.Rows) error {
 func (g *groupTable) addRecords(records *segment.Records, search *startree.Search, rows vector.Rows) error {
 	return g.each(records, rows, func(state int, rows vector.Rows, groups aggregate.Groups) error {
 		records.ReadState(search, state, rows, g.states[state])
-		return g.accumulators[state].Merge(groups, g.states[state])
+		return aggregate.MergeLasting(g.accumulators[state], groups, g.states[state])
 	})
 }
 

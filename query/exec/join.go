@@ -13,27 +13,26 @@ type joinTable struct {
 	once sync.Once
 	err  error
 	*keyIndex
-	// columns end in a row of NULLs. Strings are coded, so that work on them is done once a value.
-	columns vector.Batch
-	held    int
+	// Strings are coded, so that work on them is done once a value. nulls is one row of NULLs.
+	columns, nulls vector.Batch
+	held           int
 }
 
 func (t *joinTable) build(r *Run, step *plan.Step, input vector.Batch) {
-	t.columns = make(vector.Batch, len(step.Positions))
+	t.columns, t.nulls = make(vector.Batch, len(step.Positions)), make(vector.Batch, len(step.Positions))
 	for i, position := range step.Positions {
 		if position < 0 {
 			continue
 		}
 		from, to := &input[position], &t.columns[i]
-		if to.Kind = from.Kind; from.Kind != vector.String {
-			to.AppendVector(from)
-			to.Append(vector.Value{Null: true})
+		if t.nulls[i].Repeat(from.Kind, vector.Value{Null: true}, 1); from.Kind != vector.String {
+			*to = *from
 			continue
 		}
 		values := &vector.Interner{}
 		values.Reset(from.Kind)
-		to.ResetCoded(&values.Dictionary, from.Len()+1)
-		values.AddAll(from, to.Codes[:from.Len()])
+		to.ResetCoded(&values.Dictionary, from.Len())
+		values.AddAll(from, to.Codes)
 		values.Space, values.SpaceSize = vector.NewSpace(), values.Len()
 		t.held += values.Bytes()
 	}
@@ -167,9 +166,10 @@ func (r *Run) join(step int, src vector.Source, rows vector.Rows) error {
 	}
 	for position, matched := range j.matched {
 		if !matched {
-			j.positions, j.partners = append(j.positions, uint32(position)), append(j.partners, uint32(input.Len()))
+			j.positions, j.partners = append(j.positions, uint32(position)), append(j.partners, 0)
 		}
 	}
+	j.pairs.added = j.table.nulls
 	return flush(nil)
 }
 
@@ -203,8 +203,14 @@ func (r *Run) emitPairs(step int, rows vector.Rows, positions []uint32, partners
 		j.pairs.left = rows // a range is quicker to read
 	}
 	kept, err := r.filterAll(on, &j.pairs, vector.Range(0, len(positions)))
-	for i := 0; i < kept.Len() && j.Left && j.Unnest == nil; i++ {
-		j.matched[positions[kept.At(i)]] = true
+	if j.Left && j.Unnest == nil {
+		matched := positions
+		if kept.Picks != nil {
+			matched = vector.Picked(positions).Pick(kept.Picks, r.context.Positions(kept.Len())).Picks
+		}
+		for _, position := range matched[:kept.Len()] {
+			j.matched[position] = true
+		}
 	}
 	if err == nil {
 		kept, err = r.filterAll(j.After, &j.pairs, kept)

@@ -3,6 +3,7 @@ package exec
 import (
 	"time"
 
+	"github.com/gamaydb/gamay/pagefile"
 	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -14,7 +15,8 @@ import (
 
 // AppendPartial appends what the run has gathered, for another run of the plan to Merge.
 // If finish is set this run has seen all rows, and sends the result itself.
-func (r *Run) AppendPartial(dst []byte, finish bool) ([]byte, error) {
+func (r *Run) AppendPartial(dst []byte, finish bool) (_ []byte, err error) {
+	defer pagefile.Guard(&err, pagefile.Protect())
 	dst = vector.AppendFlag(r.Stats.appendWire(dst), finish)
 	switch {
 	case finish:

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - Rows move in batches; nothing is done per row that could be done per batch or per value.
-//   - A Run copies what it keeps, so a snapshot may be released as soon as Scan returns.
+//   - A Run copies what it keeps or holds on to its segments, so a snapshot may be released as soon as Scan returns.
 //   - A tenant's answer, errors and statistics do not show other tenants' values.
 //   - Runs are pooled with their plan, so a warm query allocates next to nothing.
 package exec
@@ -65,7 +65,9 @@ type Run struct {
 
 	scanner
 	teamwork
-	joiners  []joiner
+	joiners []joiner
+	// kept are the segments whose star-tree states the groups may still point into.
+	kept     []*segment.Set
 	groups   *groupTable // nil unless the plan is grouped
 	rows     collector
 	incoming vector.Batch // of a partial result
@@ -107,6 +109,11 @@ func (r *Run) Plan() *plan.Plan { return r.plan }
 
 // Release ends the run, and with it the life of its Result.
 func (r *Run) Release() {
+	for _, set := range r.kept {
+		set.Release()
+	}
+	clear(r.kept)
+	r.kept = r.kept[:0]
 	if r.Bytes()+r.context.Bytes()+cap(r.partial) <= largestPooledRun {
 		r.call.Inputs, r.context.Inputs = nil, nil
 		r.plan.Scratch.Put(r)
@@ -155,12 +162,15 @@ func (r *Run) Scan(snapshot segment.Snapshot) (err error) {
 	defer r.disband(&err)
 	defer pagefile.Guard(&err, pagefile.Protect())
 	defer r.closeCursors()
-	r.sealed = snapshot.Sealed
+	if r.sealed = snapshot.Sealed; r.plan.Tree != nil && r.plan.Limit != plan.NoLimit && r.sealed != nil && r.sealed.Acquire() {
+		r.kept = append(r.kept, r.sealed)
+	}
 	return r.scanSnapshot(snapshot)
 }
 
 // Finish returns the result. For a stage without a table it does all the work.
-func (r *Run) Finish() (*Result, error) {
+func (r *Run) Finish() (_ *Result, err error) {
+	defer pagefile.Guard(&err, pagefile.Protect())
 	if r.plan.Timed {
 		defer r.timeMerging(time.Now())
 	}

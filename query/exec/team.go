@@ -112,8 +112,9 @@ func (r *Run) disband(err *error) {
 			continue
 		}
 		if h.Stats = (Stats{BytesRead: h.Stats.BytesRead}); *err == nil {
-			h.partial, _ = h.AppendPartial(h.partial[:0], false) // only finishing can fail
-			*err = r.Merge(h.partial)
+			if h.partial, *err = h.AppendPartial(h.partial[:0], false); *err == nil {
+				*err = r.Merge(h.partial)
+			}
 		}
 		h.Release()
 	}

@@ -54,66 +54,77 @@ func (n *numbering) number(values *vector.Vector) []uint32 {
 // one group it needs no pairs.
 type distinctSets struct {
 	numbering
-	kind   vector.Kind
-	pairs  vector.Pairs
-	groups []distinctSet
-	// previous links each pair to the one before it in its group.
-	previous []uint32
+	kind  vector.Kind
+	pairs vector.Pairs
+	sizes []uint32 // by group, NULL aside
+	// order and starts list the pairs by group. They are worked out when first needed.
+	order, starts []uint32
 
 	ids     []uint32
 	scratch vector.Vector
 	packed  []byte
 }
 
-type distinctSet struct{ last, size uint32 }
-
 func (a *distinctSets) Reset() {
 	a.reset(a.kind)
 	a.pairs.Reset()
-	a.groups, a.previous = a.groups[:0], vector.Extended(a.previous[:0], 1)
+	a.sizes, a.order, a.starts = a.sizes[:0], nil, nil
 }
 
 func (a *distinctSets) Grow(groups int) {
-	alone := len(a.groups) == 1
-	if a.groups = vector.Extended(a.groups, groups); alone && groups > 1 {
+	alone := len(a.sizes) == 1
+	if a.sizes = vector.Extended(a.sizes, groups); alone && groups > 1 {
 		a.pair(Groups{N: a.values.Len()}, vector.Ascending(make([]uint32, a.values.Len()), 0))
 	}
 }
 
 func (a *distinctSets) Bytes() int {
-	return a.bytes() + a.pairs.Bytes() + 8*cap(a.groups) + 4*cap(a.previous)
+	return a.bytes() + a.pairs.Bytes() + 4*(cap(a.sizes)+a.pairs.Len())
 }
 
 func (a *distinctSets) Add(groups Groups, values *vector.Vector) {
-	if codes := a.number(values); len(a.groups) > 1 {
+	if codes := a.number(values); len(a.sizes) > 1 {
 		a.pair(groups, codes)
 	}
 }
 
 func (a *distinctSets) pair(groups Groups, codes []uint32) {
 	a.ids = groups.list(a.ids)
-	a.pairs.Fold(a.ids, codes, len(a.groups), a.values.Len())
-	for pair := uint32(len(a.previous)); int(pair) < a.pairs.Len(); pair++ {
-		group, code := a.pairs.Split(pair)
-		set := &a.groups[group]
-		if a.previous = append(a.previous, set.last); code != 0 {
-			*set = distinctSet{pair, set.size + 1}
+	known := a.pairs.Len()
+	a.pairs.Fold(a.ids, codes, len(a.sizes), a.values.Len())
+	for pair := known; pair < a.pairs.Len(); pair++ {
+		if group, code := a.pairs.Split(uint32(pair)); code != 0 {
+			a.sizes[group]++
 		}
 	}
+}
+
+// pairsOf returns the numbers of a group's pairs, NULL aside.
+func (a *distinctSets) pairsOf(group int) []uint32 {
+	if len(a.order) != a.pairs.Len() || len(a.starts) != len(a.sizes)+2 {
+		buckets := make([]uint32, a.pairs.Len())
+		for pair := 1; pair < len(buckets); pair++ {
+			if g, code := a.pairs.Split(uint32(pair)); code != 0 {
+				buckets[pair] = g + 1
+			}
+		}
+		a.order, a.starts = vector.Bucketed(buckets, len(a.sizes)+1)
+	}
+	return a.order[a.starts[group+1]:a.starts[group+2]]
 }
 
 // members makes a.scratch hold the values of a group.
 func (a *distinctSets) members(group int) *vector.Vector {
 	v := &a.scratch
-	if len(a.groups) == 1 {
+	if len(a.sizes) == 1 {
 		v.ResetCoded(&a.values.Dictionary, a.values.Len()-1)
 		vector.Ascending(v.Codes, 1)
 	} else {
-		v.ResetCoded(&a.values.Dictionary, 0)
-	}
-	for pair := a.groups[group].last; pair != 0; pair = a.previous[pair] {
-		_, code := a.pairs.Split(pair)
-		v.Codes = append(v.Codes, code)
+		pairs := a.pairsOf(group)
+		v.ResetCoded(&a.values.Dictionary, len(pairs))
+		for i, pair := range pairs {
+			_, v.Codes[i] = a.pairs.Split(pair)
+		}
 	}
 	v.Flatten()
 	return v
@@ -165,7 +176,7 @@ func (a *distinctSets) Merge(groups Groups, state vector.Batch) error {
 func (a *distinctSets) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
 	if call.overDistinct.family == countFamily {
 		for i := range out.Ints {
-			if out.Ints[i] = int64(a.groups[groups.At(i)].size); len(a.groups) == 1 {
+			if out.Ints[i] = int64(a.sizes[groups.At(i)]); len(a.sizes) == 1 {
 				out.Ints[i] = int64(a.values.Len() - 1)
 			}
 		}

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"sync"
 
 	"github.com/gamaydb/gamay/expr"
@@ -149,6 +150,10 @@ func (r *Run) join(step int, src vector.Source, rows vector.Rows) error {
 		j.positions, j.partners = j.positions[:0], j.partners[:0]
 		return err
 	}
+	if j.table.unique {
+		j.pairUnique(numbers)
+		numbers = nil
+	}
 	for position, number := range numbers {
 		if number == 0 {
 			continue
@@ -171,6 +176,17 @@ func (r *Run) join(step int, src vector.Source, rows vector.Rows) error {
 	}
 	j.pairs.added = j.table.nulls
 	return flush(nil)
+}
+
+// pairUnique gathers the pairs without a branch, given that no row has two partners.
+func (j *joiner) pairUnique(numbers []uint32) {
+	positions, partners, kept := vector.Resized(j.positions, len(numbers)), vector.Resized(j.partners, len(numbers)), 0
+	for position, number := range numbers {
+		positions[kept], partners[kept] = uint32(position), number-1
+		kept += int((uint64(number) + math.MaxUint32) >> 32)
+	}
+	j.positions, j.partners = positions[:kept], partners[:kept]
+	vector.Gather(j.partners, j.table.order[j.table.starts[1]:], j.partners)
 }
 
 // probe returns the table's number for the keys of each row, or 0.

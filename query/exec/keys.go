@@ -57,6 +57,8 @@ type keyIndex struct {
 	folds  []vector.Pairs // folds[i] adds values[i+1]
 	// The rows whose keys have the number n are order[starts[n]:starts[n+1]].
 	order, starts []uint32
+	// unique says that each number but 0 has exactly one row.
+	unique bool
 }
 
 // evalAll returns the values of e for all rows of a source, and counts them as held.
@@ -104,6 +106,10 @@ func (r *Run) newKeyIndex(keys []*expr.Expr, src vector.Source, rows int, dropNu
 		}
 	}
 	x.order, x.starts = vector.Bucketed(numbers, size)
+	x.unique = true
+	for number := 1; number < size; number++ {
+		x.unique = x.unique && len(x.rows(uint32(number))) == 1
+	}
 	return x, nil
 }
 

@@ -106,7 +106,7 @@ func (d *deferred) fold(groups vector.Rows) {
 			if d.part[0].Take(&w.input[0], rows); w == &d.values {
 				d.Accumulator.Add(Groups{N: rows.Len(), IDs: d.ids}, &d.part[0])
 			} else {
-				d.err = d.Accumulator.Merge(Groups{N: rows.Len(), IDs: d.ids}, d.part)
+				d.err = d.Merge(Groups{N: rows.Len(), IDs: d.ids}, d.part)
 			}
 		}
 	}

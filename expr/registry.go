@@ -63,10 +63,9 @@ type param struct {
 }
 
 var (
-	text    = param{Type: schema.Varchar}
-	whole   = param{Type: schema.BigInt}
-	number  = param{Type: schema.Double}
-	instant = param{Type: schema.Timestamp}
+	text   = param{Type: schema.Varchar}
+	whole  = param{Type: schema.BigInt}
+	number = param{Type: schema.Double}
 )
 
 func textOr(s string) param { return param{schema.Varchar, vector.Value{Str: s}} }

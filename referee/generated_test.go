@@ -34,16 +34,15 @@ func TestGeneratedQueries(t *testing.T) {
 			q := client.Query{SQL: statement.gamay, Options: map[string]any{"time_zone": zone}}
 			db.exec("SET search_path = '%s,main'; SET TimeZone = '%s'", schemaOf(tenant, g.zoned), cmp.Or(zone, "UTC"))
 			want, err := db.rows(statement.duck)
-			if err == nil {
+			answered := err == nil
+			if answered {
 				err = compare(layouts, tenant, q, want, ordered, &withTree)
 			}
-			if err != nil { // DuckDB 2.0's optimizer gets some LEFT JOINs without an equality wrong
-				db.exec("PRAGMA disable_optimizer")
-				if plain, failure := db.rows(statement.duck); failure == nil && compare(layouts, tenant, q, plain, ordered, &withTree) == nil {
-					t.Logf("seed %d: only without its optimizer does DuckDB agree on %q", seed, statement.duck)
-					err = nil
+			if err != nil {
+				if plain, failure := db.withoutOptimizer(statement.duck, ordered); failure == nil && (!answered || testbed.SameRows(plain, want) != nil) {
+					t.Logf("seed %d: DuckDB disagrees with itself (%.200s) on %q", seed, strings.Split(err.Error(), "\n")[0], statement.duck)
+					err = compare(layouts, tenant, q, plain, ordered, &withTree)
 				}
-				db.exec("PRAGMA enable_optimizer")
 			}
 			if withRows += min(len(want), 1); err != nil {
 				t.Errorf("seed %d, as %q in %q: %.300s\n%q", seed, tenant, zone, strings.Split(err.Error(), "\n")[0], statement.gamay)
@@ -57,6 +56,18 @@ func TestGeneratedQueries(t *testing.T) {
 	if withRows < *queries/2 {
 		t.Error("too few answers have rows")
 	}
+}
+
+// withoutOptimizer is the second opinion, which counts only where DuckDB disagrees with itself. The
+// optimizer of DuckDB 2.0 gets some joins without an equality between their sides wrong.
+func (d duck) withoutOptimizer(query string, ordered bool) ([][]any, error) {
+	d.exec("PRAGMA disable_optimizer")
+	defer d.exec("PRAGMA enable_optimizer")
+	rows, err := d.rows(query)
+	if !ordered {
+		sortRows(rows)
+	}
+	return rows, err
 }
 
 func compare(layouts *testbed.Layouts, tenant string, q client.Query, want [][]any, ordered bool, withTree *int) error {

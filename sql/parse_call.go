@@ -23,7 +23,10 @@ func (p *parser) call() *Expr {
 	}
 	e.IgnoreNulls = p.acceptPair("ignore", "nulls")
 	p.expect(")")
-	e.IgnoreNulls = p.acceptPair("ignore", "nulls") || e.IgnoreNulls
+	// Without OVER, the words belong to an enclosing call: LAG(ABS(x) IGNORE NULLS).
+	if ahead := *p; ahead.acceptPair("ignore", "nulls") && ahead.token.is("over") {
+		*p, e.IgnoreNulls = ahead, true
+	}
 	if p.acceptPair("within", "group") {
 		p.expect("(")
 		e.OrderBy = p.orderBy()

@@ -59,7 +59,7 @@ func TestGeneratedQueries(t *testing.T) {
 }
 
 // withoutOptimizer is the second opinion, which counts only where DuckDB disagrees with itself. The
-// optimizer of DuckDB 2.0 gets some joins without an equality between their sides wrong.
+// optimizer of DuckDB 2.0 gets some LEFT JOINs and comparisons with NaN wrong.
 func (d duck) withoutOptimizer(query string, ordered bool) ([][]any, error) {
 	d.exec("PRAGMA disable_optimizer")
 	defer d.exec("PRAGMA enable_optimizer")

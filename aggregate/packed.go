@@ -13,6 +13,9 @@ import (
 //	| octave u16 | first step u8 | (counters-1) u6, log2 of their size u2 | counters |
 const runHeaderLen = 4
 
+// largestCount is far more rows than a table holds, and leaves room to add counters up.
+const largestCount = 1 << 48
+
 func (h *histograms) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
 		h.packed = h.packed[:0]
@@ -49,6 +52,11 @@ func (h *histograms) Merge(groups Groups, state vector.Batch) error {
 			n, sizeLog := int(packed[3]&stepMask)+1, packed[3]>>stepBits
 			if packed = packed[runHeaderLen:]; octave >= octaves || first+n > steps || n<<sizeLog > len(packed) {
 				return errMalformedHistogram
+			}
+			for at := 0; sizeLog == 3 && at < 8*n; at += 8 {
+				if binary.LittleEndian.Uint64(packed[at:]) > largestCount {
+					return errMalformedHistogram
+				}
 			}
 			if paged {
 				addCounters(h.page(g, octave)[first:first+n], packed, sizeLog)

@@ -14,6 +14,7 @@ type joinTable struct {
 	once sync.Once
 	err  error
 	*keyIndex
+	unique bool
 	// Strings are coded, so that work on them is done once a value. nulls is one row of NULLs.
 	columns, nulls vector.Batch
 	held           int
@@ -40,6 +41,7 @@ func (t *joinTable) build(r *Run, step *plan.Step, input vector.Batch) {
 	all, held := vector.Range(0, input.Len()), r.call.Held
 	defer func() { r.call.Held = held }()
 	if t.keyIndex, t.err = r.newKeyIndex(step.Build, &pairs{first: step.First, added: t.columns, right: all}, all.Len(), true); t.err == nil {
+		t.unique = t.isUnique()
 		t.held += t.columns.Bytes() + t.bytes()
 	}
 }

@@ -57,8 +57,6 @@ type keyIndex struct {
 	folds  []vector.Pairs // folds[i] adds values[i+1]
 	// The rows whose keys have the number n are order[starts[n]:starts[n+1]].
 	order, starts []uint32
-	// unique says that each number but 0 has exactly one row.
-	unique bool
 }
 
 // evalAll returns the values of e for all rows of a source, and counts them as held.
@@ -106,14 +104,20 @@ func (r *Run) newKeyIndex(keys []*expr.Expr, src vector.Source, rows int, dropNu
 		}
 	}
 	x.order, x.starts = vector.Bucketed(numbers, size)
-	x.unique = true
-	for number := 1; number < size; number++ {
-		x.unique = x.unique && len(x.rows(uint32(number))) == 1
-	}
 	return x, nil
 }
 
 func (x *keyIndex) rows(number uint32) []uint32 { return x.order[x.starts[number]:x.starts[number+1]] }
+
+// isUnique reports whether each number but 0 has exactly one row.
+func (x *keyIndex) isUnique() bool {
+	for number := 1; number+1 < len(x.starts); number++ {
+		if len(x.rows(uint32(number))) != 1 {
+			return false
+		}
+	}
+	return true
+}
 
 func (x *keyIndex) bytes() int {
 	total := 4 * (len(x.order) + len(x.starts))

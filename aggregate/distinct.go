@@ -79,7 +79,8 @@ func (a *distinctSets) Grow(groups int) {
 }
 
 func (a *distinctSets) Bytes() int {
-	return a.bytes() + a.pairs.Bytes() + 4*(cap(a.sizes)+a.pairs.Len())
+	// order and starts count before they exist, so that the memory limit leaves room for them.
+	return a.bytes() + a.pairs.Bytes() + 8*cap(a.sizes) + 4*a.pairs.Len()
 }
 
 func (a *distinctSets) Add(groups Groups, values *vector.Vector) {

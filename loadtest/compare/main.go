@@ -3,9 +3,7 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"maps"
@@ -29,14 +27,16 @@ type system struct {
 }
 
 var systems = map[string]system{
-	"gamay":         {singleProcess, true},
-	"gamay-cluster": {brokerAndServer, true},
-	"clickhouse":    {peers.ClickHouse, false},
-	"duckdb":        {peers.DuckDB, false},
+	"gamay":           {singleProcess, true},
+	"gamay-cluster":   {brokerAndServer, true},
+	"clickhouse":      {peers.ClickHouse, false},
+	"clickhouse-best": {peers.ClickHouseBest, false},
+	"pinot":           {peers.Pinot, false},
+	"duckdb":          {peers.DuckDB, false},
 }
 
 type command struct {
-	Systems  []string      `arg:"" optional:"" default:"gamay,clickhouse" help:"Some of ${systems}. Ratios are to the first."`
+	Systems  []string      `arg:"" optional:"" help:"Some of ${systems}; by default gamay, clickhouse. Ratios are to the first."`
 	Rows     int64         `default:"100000000" help:"Rows in the day."`
 	Tenants  int           `default:"2000" help:"Tenants."`
 	Seed     uint64        `default:"1" help:"The seed of the rows."`
@@ -51,6 +51,9 @@ func main() {
 }
 
 func (c *command) run(ctx context.Context) error {
+	if len(c.Systems) == 0 { // kong does not split the default of a list of arguments
+		c.Systems = []string{"gamay", "clickhouse"}
+	}
 	for _, name := range c.Systems {
 		if _, ok := systems[name]; !ok {
 			return fmt.Errorf("there is no system %q", name)
@@ -64,11 +67,6 @@ func (c *command) run(ctx context.Context) error {
 	in := peers.Input{Rig: r, Data: workload.Dataset{Rows: c.Rows, Tenants: c.Tenants, Seed: c.Seed, End: workload.DefaultEnd}}
 	var results []*result
 	for _, name := range c.Systems {
-		if !systems[name].isGamay && in.Files == "" {
-			if err := writeFiles(ctx, &in); err != nil {
-				return err
-			}
-		}
 		log.Printf("%s: loading", name)
 		s, err := systems[name].load(ctx, in)
 		if err != nil {
@@ -84,22 +82,6 @@ func (c *command) run(ctx context.Context) error {
 		return err
 	}
 	printTables(os.Stdout, c.Rows, results)
-	return nil
-}
-
-func writeFiles(ctx context.Context, in *peers.Input) error {
-	log.Print("writing the rows as Parquet")
-	in.Files = in.Rig.Path("rows-*.parquet")
-	for i, part := range in.Data.Parts(loadtest.PartRows) {
-		file, err := os.Create(in.Rig.Path(fmt.Sprintf("rows-%04d.parquet", i)))
-		if err != nil {
-			return err
-		}
-		out := bufio.NewWriterSize(file, 1<<20)
-		if err := errors.Join(in.Data.WriteParquet(out, part), out.Flush(), file.Close(), ctx.Err()); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 

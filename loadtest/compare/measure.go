@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,7 +15,7 @@ import (
 	"github.com/gamaydb/gamay/loadtest/workload"
 )
 
-const runs, samplesPerRun = 3, 50
+const runs, samplesPerRun = peers.Runs, 50
 
 // result holds the median of the runs, for each figure.
 type result struct {
@@ -43,8 +42,7 @@ func measure(ctx context.Context, name string, s peers.System, duration time.Dur
 		log.Printf("%s: %.0f queries a second", name, latencies.PerSecond())
 		all, r.samples = append(all, latencies), append(r.samples, samples...)
 	}
-	slices.SortFunc(all, func(a, b *loadtest.Latencies) int { return cmp.Compare(a.PerSecond(), b.PerSecond()) })
-	r.tiles, r.tuning = all[runs/2], s.Tunings()[best]
+	r.tiles, r.tuning = peers.Median(all, (*loadtest.Latencies).PerSecond), s.Tunings()[best]
 	for _, q := range workload.Scans {
 		var sample loadtest.Sample[workload.Query]
 		times := make([]time.Duration, runs)

@@ -24,7 +24,8 @@ Connection = Callable[[str], Callable[[], Rows]]
 def connect_clickhouse(folder: str) -> Connection:
     import chdb
 
-    connection = chdb.connect(folder)  # type: ignore[no-untyped-call]
+    # The cache of blocks is off until it has a size, and then serves only queries that ask for it.
+    connection = chdb.connect(f"{folder}?uncompressed_cache_size={4 << 30}")  # type: ignore[no-untyped-call]
 
     def run(sql: str) -> Callable[[], Rows]:
         text = connection.query(sql, "JSONCompactEachRow").bytes()

@@ -31,43 +31,49 @@ type System interface {
 type Input struct {
 	Rig  *rig.Rig
 	Data workload.Dataset
-	// Files is a pattern that matches Parquet files with the rows.
-	Files string
 }
 
-// tuning is one way to run an embedded engine.
-type tuning struct {
+// Table names the table of every system, and the topic that feeds it.
+const Table = "events"
+
+// tunings are the ways to run a system.
+type tunings []struct {
 	clients  int
 	settings string
+}
+
+func (all tunings) Tunings() (names []string) {
+	for _, t := range all {
+		names = append(names, fmt.Sprintf("%d clients, %s", t.clients, t.settings))
+	}
+	return names
+}
+
+func sample(q workload.Query, text string, rows [][]any) loadtest.Sample[workload.Query] {
+	return loadtest.Sample[workload.Query]{Request: loadtest.Request[workload.Query]{Query: q, SQL: []byte(text)}, Rows: rows}
 }
 
 // embeddedSystem is a System on an Embedded engine.
 type embeddedSystem struct {
 	*Embedded
-	data         workload.Dataset
-	dialect      workload.Dialect
-	tunings      []tuning
-	scanSettings string
-	bytesQuery   string
+	tunings
+	data  workload.Dataset
+	spell func(workload.Query) []byte
+	// tileSettings, if any, go with every tuning.
+	tileSettings, scanSettings string
+	bytesQuery                 string
 }
 
-func (s *embeddedSystem) load(ctx context.Context, in Input, engine string, statements ...string) (_ System, err error) {
+func (s *embeddedSystem) load(ctx context.Context, in Input, engine string, fill func() error) (_ System, err error) {
 	if s.Embedded, err = StartEmbedded(ctx, in.Rig, engine); err != nil {
 		return nil, err
 	}
 	s.data = in.Data
-	if _, err := s.SQL(statements...); err != nil {
+	if err := fill(); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
-}
-
-func (s *embeddedSystem) Tunings() (names []string) {
-	for _, t := range s.tunings {
-		names = append(names, fmt.Sprintf("%d clients, %s", t.clients, t.settings))
-	}
-	return names
 }
 
 func (s *embeddedSystem) Tiles(_ context.Context, tuning int, duration time.Duration, keep int) (*loadtest.Latencies, Samples, error) {
@@ -75,9 +81,12 @@ func (s *embeddedSystem) Tiles(_ context.Context, tuning int, duration time.Dura
 	r, t := rand.New(rand.NewPCG(rand.Uint64(), 0)), s.tunings[tuning]
 	queries := make([]workload.Query, int(duration.Seconds()*mostPerSecond))
 	j := job{Settings: []string{t.settings}, Clients: t.clients, Seconds: duration.Seconds(), Keep: keep}
+	if s.tileSettings != "" {
+		j.Settings = append(j.Settings, s.tileSettings)
+	}
 	for i := range queries {
 		queries[i] = s.data.NextTile(r, s.data.End)
-		j.Queries = append(j.Queries, string(s.dialect.AppendSQL(nil, queries[i])))
+		j.Queries = append(j.Queries, string(s.spell(queries[i])))
 	}
 	o, err := s.run(j)
 	latencies := loadtest.NewLatencies(loadtest.TileNames())
@@ -87,13 +96,13 @@ func (s *embeddedSystem) Tiles(_ context.Context, tuning int, duration time.Dura
 	}
 	samples := make(Samples, len(o.Answers))
 	for i, rows := range o.Answers {
-		samples[i].Query, samples[i].SQL, samples[i].Rows = queries[i], []byte(j.Queries[i]), rows
+		samples[i] = sample(queries[i], j.Queries[i], rows)
 	}
 	return latencies, samples, err
 }
 
 func (s *embeddedSystem) Scan(_ context.Context, q workload.Query) ([][]any, time.Duration, error) {
-	return s.Time(string(s.dialect.AppendSQL(nil, q)), s.scanSettings)
+	return s.Time(string(s.spell(q)), s.scanSettings)
 }
 
 func (s *embeddedSystem) Bytes(context.Context) (bytes int64, _ error) {

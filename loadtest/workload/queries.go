@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -33,19 +34,18 @@ var Scans = []Query{{Kind: ScanMean}, {Kind: ScanCount}, {Kind: ScanP95}, {Kind:
 
 // texts have in braces what a Dialect or a Query fills in.
 var texts = [...]struct{ name, sql string }{
-	Totals: {"totals", "SELECT COUNT(*) AS n, COUNT(*) FILTER (WHERE status_code >= 500) AS failed, AVG(latency_ms) AS latency, " +
-		"SUM(bytes) AS volume FROM {table} WHERE {scope}"},
-	Series: {"series", "SELECT {bucket} AS bucket, COUNT(*) AS n, AVG(latency_ms) AS latency FROM {table} WHERE {scope} " +
+	Totals: {"totals", "SELECT COUNT(*) AS n, {failures} AS failed, {mean} AS latency, SUM(bytes) AS volume FROM {table} WHERE {scope}"},
+	Series: {"series", "SELECT {bucket} AS bucket, COUNT(*) AS n, {mean} AS latency FROM {table} WHERE {scope} " +
 		"GROUP BY bucket ORDER BY bucket{all}"},
 	P95: {"p95", "SELECT endpoint, COUNT(*) AS n, {p95} AS p95 FROM {table} WHERE {scope} GROUP BY endpoint ORDER BY n DESC LIMIT 10"},
-	Breakdown: {"breakdown", "SELECT service, endpoint, COUNT(*) AS n, AVG(latency_ms) AS latency FROM {table} WHERE {scope} " +
+	Breakdown: {"breakdown", "SELECT service, endpoint, COUNT(*) AS n, {mean} AS latency FROM {table} WHERE {scope} " +
 		"GROUP BY service, endpoint ORDER BY n DESC LIMIT 20"},
 	Statuses: {"statuses", "SELECT status_code, COUNT(*) AS n FROM {table} WHERE {scope} AND service = '{service}' " +
 		"GROUP BY status_code ORDER BY status_code{all}"},
-	Errors: {"errors", "SELECT trace_id, endpoint, ts, status_code, latency_ms FROM {table} WHERE {scope} AND status_code >= 500 " +
+	Errors: {"errors", "SELECT trace_id, endpoint, ts, status_code, latency_ms FROM {table} WHERE {scope} AND {failed} " +
 		"ORDER BY ts DESC LIMIT 20"},
 
-	ScanMean:  {"mean latency by endpoint", "SELECT endpoint, AVG(latency_ms) AS latency FROM {table} GROUP BY endpoint{all}"},
+	ScanMean:  {"mean latency by endpoint", "SELECT endpoint, {mean} AS latency FROM {table} GROUP BY endpoint{all}"},
 	ScanCount: {"count by two ranges", "SELECT COUNT(*) AS n FROM {table} WHERE latency_ms > 1000 AND bytes > 5000"},
 	ScanP95:   {"p95 by endpoint", "SELECT endpoint, {p95} AS p95 FROM {table} GROUP BY endpoint{all}"},
 	ScanTop: {"top (customer, endpoint)", "SELECT customer_id, endpoint, SUM(bytes) AS volume FROM {table} " +
@@ -108,6 +108,8 @@ type Dialect struct {
 	// Time returns the literal for a time. Bucket has %s for the unit.
 	Time        func(int64) string
 	Bucket, P95 string
+	// Mean, Failed and Failures replace the usual mean latency, test for an error and count of errors.
+	Mean, Failed, Failures string
 	// All follows a query that wants every row.
 	All string
 }
@@ -126,7 +128,12 @@ func Gamay(table string) Dialect {
 
 // AppendSQL appends the text of q.
 func (d *Dialect) AppendSQL(dst []byte, q Query) []byte {
-	for rest := texts[q.Kind].sql; rest != ""; {
+	return d.AppendText(dst, texts[q.Kind].sql, q)
+}
+
+// AppendText appends another text for q, which may have the same slots.
+func (d *Dialect) AppendText(dst []byte, text string, q Query) []byte {
+	for rest := text; rest != ""; {
 		var plain, slot string
 		plain, rest, _ = strings.Cut(rest, "{")
 		slot, rest, _ = strings.Cut(rest, "}")
@@ -144,6 +151,12 @@ func (d *Dialect) AppendSQL(dst []byte, q Query) []byte {
 			dst = fmt.Appendf(dst, d.Bucket, unit)
 		case "p95":
 			dst = append(dst, d.P95...)
+		case "mean":
+			dst = append(dst, cmp.Or(d.Mean, "AVG(latency_ms)")...)
+		case "failed":
+			dst = append(dst, cmp.Or(d.Failed, "status_code >= 500")...)
+		case "failures":
+			dst = append(dst, cmp.Or(d.Failures, "COUNT(*) FILTER (WHERE status_code >= 500)")...)
 		case "service":
 			dst = append(dst, serviceNames[q.Service]...)
 		case "all":

@@ -53,15 +53,16 @@ func Pinot(ctx context.Context, in Input) (System, error) {
 	return p, nil
 }
 
-// warm runs every query until the JIT compiler has stopped making the mix faster.
+// warm runs every query until the JIT compiler has stopped making the mix faster. On few cores
+// that takes minutes, with pauses that look like the end.
 func (p *pinot) warm(ctx context.Context) error {
-	const round, gain, flatRounds = 10 * time.Second, 1.03, 3
+	const least, round, gain, flatRounds = 2 * time.Minute, 10 * time.Second, 1.03, 3
 	for _, q := range workload.Scans {
 		if _, _, err := p.Scan(ctx, q); err != nil {
 			return err
 		}
 	}
-	for best, flat := 0.0, 0; flat < flatRounds; flat++ {
+	for start, best, flat := time.Now(), 0.0, 0; flat < flatRounds || time.Since(start) < least; flat++ {
 		latencies, _, err := p.Tiles(ctx, 1, round, 0)
 		if err != nil {
 			return err

@@ -39,7 +39,9 @@ func (b *Broker) administer(ctx context.Context, s *Statement) (*exec.Result, er
 	case *sql.DropTable:
 		err = b.dropTable(ctx, statement)
 	case *sql.SealTable:
-		err = b.sealTable(ctx, statement.Name)
+		err = b.onEachShard(ctx, statement.Name, rpc.Server.Seal)
+	case *sql.CompactTable:
+		err = b.onEachShard(ctx, statement.Name, rpc.Server.Compact)
 	case *sql.ShowCreateTable:
 		t, err := b.existing(ctx, statement.Name)
 		if err != nil {
@@ -140,7 +142,8 @@ func (b *Broker) dropTable(ctx context.Context, s *sql.DropTable) error {
 	return err
 }
 
-func (b *Broker) sealTable(ctx context.Context, name string) error {
+// onEachShard has every shard of a table change its segments, and waits until the catalog shows that.
+func (b *Broker) onEachShard(ctx context.Context, name string, do func(rpc.Server, context.Context, rpc.Shard) (int64, error)) error {
 	t, err := b.existing(ctx, name)
 	if err != nil {
 		return err
@@ -149,14 +152,14 @@ func (b *Broker) sealTable(ctx context.Context, name string) error {
 	if b.currentRoutes().extend(&to, t); to.err != nil {
 		return to.err
 	}
-	var legs []leg // one for each shard, so that all seal at once
+	var legs []leg // one for each shard, so that all work at once
 	for _, l := range to.legs {
 		for shard := range slices.Chunk(l.shards, 1) {
 			legs = append(legs, leg{l.server, shard})
 		}
 	}
 	return inParallel(len(legs), func(i int) error {
-		revision, err := legs[i].server.Seal(ctx, legs[i].shards[0])
+		revision, err := do(legs[i].server, ctx, legs[i].shards[0])
 		if errcode.Of(err) == rpc.Outdated {
 			return errcode.Unavailable.Errorf("%w", err)
 		} else if err != nil {

@@ -6,7 +6,8 @@
 //	/gamay/tables/ID/epoch                empty; its revision is the table's epoch
 //	/gamay/tables/ID/owner/SHARD          the id of the server that has the shard
 //	/gamay/tables/ID/checkpoint/SHARD     Checkpoint
-//	/gamay/tables/ID/segment/NAME         Segment
+//	/gamay/tables/ID/segment/NAME         a list of one Segment, sealed or imported
+//	/gamay/tables/ID/merged/ATTEMPT       the list of Segments that a merge wrote
 //	/gamay/tables/ID/import/ID            Import
 //	/gamay/servers/ID                     Server, under a lease
 //	/gamay/uploads/ATTEMPT                empty, under a lease
@@ -84,7 +85,7 @@ const (
 
 // Segment describes a file in the deep store.
 type Segment struct {
-	Name    string `json:"-"`
+	Name    string `json:"name"`
 	Attempt string `json:"attempt"`
 	Shard   int    `json:"shard"`
 	Stream  Stream `json:"stream"`
@@ -92,6 +93,8 @@ type Segment struct {
 	Bytes   int64  `json:"bytes"`
 	MinTime int64  `json:"min_time"`
 	MaxTime int64  `json:"max_time"`
+	// MiddleTime is about the median time.
+	MiddleTime int64 `json:"middle_time"`
 	// From and To are the offsets that a segment from Kafka covers.
 	From Offsets `json:"from,omitzero"`
 	To   Offsets `json:"to,omitzero"`

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,6 +32,7 @@ const (
 	ownerKind      = "owner"
 	checkpointKind = "checkpoint"
 	segmentKind    = "segment"
+	mergedKind     = "merged"
 	importKind     = "import"
 )
 
@@ -56,9 +58,10 @@ type Table struct {
 	Epoch   int64
 	Owners  map[int]Owner
 	Imports map[string]Import
-	// Files has every segment that is on record, including those of unfinished imports.
-	Files map[string]Segment
+	// Revision is no later than the last change, and no earlier than that of any run.
+	Revision int64
 
+	runs        map[string]Run
 	start       Offsets
 	checkpoints map[int]Checkpoint
 }
@@ -95,13 +98,6 @@ func (t *Table) IsCommitted(s Segment) bool {
 	return s.Import == "" || t.Imports[s.Import].Attempt == s.Attempt
 }
 
-// Segments returns the committed segments in order of time.
-func (t *Table) Segments() []Segment {
-	segments := slices.DeleteFunc(slices.Collect(maps.Values(t.Files)), func(s Segment) bool { return !t.IsCommitted(s) })
-	slices.SortFunc(segments, func(a, b Segment) int { return cmp.Or(cmp.Compare(a.MaxTime, b.MaxTime), cmp.Compare(a.Name, b.Name)) })
-	return segments
-}
-
 func cloned[K comparable, V any](m map[K]V) map[K]V {
 	clone := make(map[K]V, len(m))
 	maps.Copy(clone, m)
@@ -121,7 +117,7 @@ func newDraft(from *State) *draft {
 func (d *draft) table(id string) *Table {
 	if !d.copied[id] {
 		t := *cmp.Or(d.Tables[id], &Table{})
-		t.Owners, t.Imports, t.Files, t.checkpoints = cloned(t.Owners), cloned(t.Imports), cloned(t.Files), cloned(t.checkpoints)
+		t.Owners, t.Imports, t.runs, t.checkpoints = cloned(t.Owners), cloned(t.Imports), cloned(t.runs), cloned(t.checkpoints)
 		d.Tables[id], d.copied[id] = &t, true
 	}
 	return d.Tables[id]
@@ -160,6 +156,7 @@ func (d *draft) apply(kv *mvccpb.KeyValue) (err error) {
 
 func (t *Table) apply(kind, name string, kv *mvccpb.KeyValue) (err error) {
 	shard, _ := strconv.Atoi(name)
+	t.Revision = max(t.Revision, kv.ModRevision)
 	switch kind {
 	case definitionKind:
 		var def Definition
@@ -176,12 +173,24 @@ func (t *Table) apply(kind, name string, kv *mvccpb.KeyValue) (err error) {
 		t.Owners[shard] = Owner{string(kv.Value), kv.ModRevision, kv.Version == 1}
 	case checkpointKind:
 		err = store(t.checkpoints, shard, kv, Checkpoint{Sequence: kv.Version})
-	case segmentKind:
-		err = store(t.Files, name, kv, Segment{Name: name})
+	case segmentKind, mergedKind:
+		err = t.applyRun(kind+"/"+name, kind == mergedKind, kv)
 	case importKind:
 		err = store(t.Imports, name, kv, Import{ID: name})
 	}
 	return err
+}
+
+func (t *Table) applyRun(key string, merged bool, kv *mvccpb.KeyValue) error {
+	if delete(t.runs, key); kv.Version == 0 {
+		return nil
+	}
+	var segments []Segment
+	if err := json.Unmarshal(kv.Value, &segments); err != nil || len(segments) == 0 {
+		return cmp.Or(err, errors.New("it lists no segment"))
+	}
+	t.runs[key] = newRun(key, merged, segments)
+	return nil
 }
 
 func (d *draft) finish(revision int64) *State {

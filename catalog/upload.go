@@ -45,13 +45,16 @@ func (c *Catalog) BeginUpload(ctx context.Context, tableID string) (*Upload, err
 // End removes the record.
 func (u *Upload) End() { u.lease.revoke() }
 
+// checks hold while the table and the upload stand.
+func (u *Upload) checks() []clientv3.Cmp {
+	return []clientv3.Cmp{present(tableKey(u.table, epochKind)), present(uploadsPrefix + u.Attempt)}
+}
+
 // commit applies ops if the table and the upload still stand and guard's key has the given version.
 // If only the last check fails, the reply holds that key.
 func (u *Upload) commit(ctx context.Context, guard string, version int64, ops []clientv3.Op) (*clientv3.TxnResponse, error) {
-	epoch := tableKey(u.table, epochKind)
-	reply, err := u.catalog.transact(ctx,
-		[]clientv3.Cmp{present(epoch), present(uploadsPrefix + u.Attempt), hasVersion(guard, version)},
-		ops, clientv3.OpGet(guard), clientv3.OpGet(epoch))
+	reply, err := u.catalog.transact(ctx, append(u.checks(), hasVersion(guard, version)),
+		ops, clientv3.OpGet(guard), clientv3.OpGet(tableKey(u.table, epochKind)))
 	if err != nil || reply.Succeeded {
 		return reply, err
 	}
@@ -67,7 +70,7 @@ func (u *Upload) commit(ctx context.Context, guard string, version int64, ops []
 
 func (u *Upload) putSegments(segments []Segment) (ops []clientv3.Op) {
 	for _, s := range segments {
-		ops = append(ops, put(tableKey(u.table, segmentKind, s.Name), s))
+		ops = append(ops, put(tableKey(u.table, segmentKind, s.Name), []Segment{s}))
 	}
 	return ops
 }

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"sort"
@@ -44,6 +45,21 @@ func (r *Reader) BlockKeys(row int) vector.Span { return r.blocks[row/BlockRows]
 func (r *Reader) BytesFor(rows vector.Rows) int {
 	first := rows.At(0)
 	return rows.Len() * int(r.blocks[first/BlockRows].Length) / min(BlockRows, r.meta.Rows-first/BlockRows*BlockRows)
+}
+
+// TextBytes bounds the length of the strings in rows [from, to), each dictionary value counted once.
+func (r *Reader) TextBytes(from, to int) (total int) {
+	if r.Dict != nil || r.meta.Kind != vector.String {
+		return len(cmp.Or(r.Dict, &vector.Dictionary{}).Text)
+	}
+	for index := from / BlockRows; index*BlockRows < to; index++ {
+		if b := &r.blocks[index]; b.Encoding == hexText {
+			total += 3 * int(b.Length)
+		} else {
+			total += 1 << b.Width
+		}
+	}
+	return total
 }
 
 // Read makes dst hold the given rows, coded if the column has a dictionary.

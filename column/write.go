@@ -13,6 +13,8 @@ import (
 type Options struct {
 	// Compress allows compressed blocks, which must be unpacked whole to read one value.
 	Compress bool
+	// Pace, if set, is told the rows of each block that has been written.
+	Pace func(rows int)
 }
 
 type encoder struct {
@@ -39,7 +41,9 @@ func Write(w *pagefile.Writer, v *vector.Vector, options Options) Meta {
 		e.batch.Take(v, vector.Range(from, min(from+BlockRows, v.Len())))
 		e.encodeBlock()
 		e.block.Offset, e.block.Length = int64(w.Add(e.data).Offset), uint32(len(e.data))
-		blocks = append(blocks, e.block)
+		if blocks = append(blocks, e.block); e.Pace != nil {
+			e.Pace(e.batch.Len())
+		}
 		keys = vector.Span{Min: min(keys.Min, e.block.Keys.Min), Max: max(keys.Max, e.block.Keys.Max)}
 	}
 	meta.Blocks, meta.Min, meta.Max = pagefile.AddArray(w, blocks), keys.Min, keys.Max

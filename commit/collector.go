@@ -30,7 +30,7 @@ func (c *Collector) Sweep(ctx context.Context) error {
 	}
 	used := map[string]bool{}
 	for id, t := range state.Tables {
-		for _, s := range t.Files {
+		for _, s := range t.Files() {
 			if t.IsCommitted(s) || state.Uploads[s.Attempt] {
 				used[c.storedName(id, s.Name)] = true
 			} else if err := c.Catalog.ForgetSegment(ctx, id, s.Name); err != nil {

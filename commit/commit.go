@@ -58,12 +58,12 @@ func (s Storage) Begin(ctx context.Context, tableID, folder string) (*Attempt, e
 }
 
 // Add seals rows into a file and uploads it. It completes record and appends it to Segments.
-func (a *Attempt) Add(ctx context.Context, rows *segment.Mutable, record catalog.Segment) error {
+func (a *Attempt) Add(ctx context.Context, rows *segment.Draft, pace segment.Pace, record catalog.Segment) error {
 	record.Attempt, record.Name = a.Attempt, fmt.Sprintf("%s-%d.seg", a.Attempt, len(a.Segments))
 	local := filepath.Join(a.folder, record.Name)
 	err := deepstore.WriteFile(local, func(out io.Writer) error {
-		summary, err := rows.Write(out)
-		record.Rows, record.MinTime, record.MaxTime = summary.Rows, summary.Times.Min, summary.Times.Max
+		summary, err := rows.Write(out, pace)
+		record.Rows, record.MinTime, record.MaxTime, record.MiddleTime = summary.Rows, summary.Times.Min, summary.Times.Max, summary.MiddleTime
 		return err
 	})
 	if err != nil {

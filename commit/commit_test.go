@@ -36,7 +36,7 @@ func TestOneCommitWinsAndTheCollectorTakesTheRest(t *testing.T) {
 		rows.Append(vector.Batch{{Ints: []int64{1}}})
 		attempt, err := s.Begin(ctx, def.ID, t.TempDir())
 		testbed.Must(t, err)
-		testbed.Must(t, attempt.Add(ctx, rows, catalog.Segment{}))
+		testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
 		return attempt
 	}
 	seal := func(a *commit.Attempt, writer string, sequence int64) error {

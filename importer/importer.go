@@ -98,13 +98,17 @@ func (im *Importer) upload(ctx context.Context, t *schema.Table, file File, atte
 	writer, ctx := errgroup.WithContext(ctx)
 	writer.SetLimit(1)
 	rows, shard := segment.NewMutable(t), rand.IntN(t.Shards)
+	mostRows := segment.FullRows
+	if t.HasOption("seal_rows") {
+		mostRows = max(t.SealRows, fewestSegmentRows)
+	}
 	flush := func() {
 		full, record := rows, catalog.Segment{Shard: shard, Import: importID}
 		rows, shard = segment.NewMutable(t), (shard+1)%t.Shards
-		writer.Go(func() error { return attempt.Add(ctx, full, record) })
+		writer.Go(func() error { return attempt.Add(ctx, full.View().Draft(), segment.FullSpeed, record) })
 	}
 	err := im.read(ctx, t, file, func(batch vector.Batch) error {
-		if rows.Append(batch); rows.Rows() >= max(t.SealRows, fewestSegmentRows) || rows.Bytes() >= segmentBytes {
+		if rows.Append(batch); rows.Rows() >= mostRows || rows.Bytes() >= segmentBytes {
 			flush()
 		}
 		return ctx.Err()

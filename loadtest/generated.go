@@ -60,7 +60,10 @@ func (d *Dashboard) fill(ctx context.Context, kafka string) error {
 			return err
 		}
 	}
-	return Load(ctx, d.Admin, d.Table, d.Data)
+	if err := Load(ctx, d.Admin, d.Table, d.Data); err != nil {
+		return err
+	}
+	return compact(ctx, d.Admin, d.Table)
 }
 
 // Drop removes the table and its topic.

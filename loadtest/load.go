@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/loadtest/progress"
 	"github.com/gamaydb/gamay/loadtest/workload"
@@ -36,6 +37,14 @@ func Load(ctx context.Context, admin client.Client, table string, data workload.
 		})
 	}
 	return imports.Wait()
+}
+
+// compact brings a table to the layout that it would reach by itself in a while.
+func compact(ctx context.Context, admin client.Client, table string) error {
+	bar := progress.Steps(1, "compacting")
+	defer bar.Close()
+	_, err := admin.Query(ctx, client.Query{SQL: "ALTER TABLE " + table + " COMPACT", Options: map[string]any{"timeout_ms": calendar.Day}})
+	return err
 }
 
 // mint returns a token for each tenant, good for longer than any run.

@@ -80,6 +80,9 @@ func FromBytes(name string, data []byte) (f *File, err error) {
 	return f, nil
 }
 
+// Len returns the length of the body.
+func (f *File) Len() int { return len(f.body) }
+
 // Close unmaps the file.
 func (f *File) Close() error {
 	if f.mapping == nil {

@@ -27,6 +27,8 @@ const (
 	trailerLen = 40
 	magic      = "GAMAYSEG"
 	alignment  = 8
+	// Writes of this size let Linux cache and map the file in huge pages, which random reads gain much from.
+	hugePage = 2 << 20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -46,7 +48,7 @@ type Writer struct {
 }
 
 // NewWriter starts a file on out.
-func NewWriter(out io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(out, 1<<20)} }
+func NewWriter(out io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(out, hugePage)} }
 
 // Len returns the length of the body so far.
 func (w *Writer) Len() int { return w.length }

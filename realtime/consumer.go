@@ -27,6 +27,7 @@ import (
 // Config says what a Consumer reads and where its work goes.
 type Config struct {
 	Table      *schema.Table
+	Family     *segment.Family
 	Shard      int
 	Checkpoint catalog.Checkpoint
 	Storage    commit.Storage
@@ -102,6 +103,7 @@ func Start(config Config) *Consumer {
 	config.Budget.consumers.Add(1)
 	c.stopped.Go(func() { c.supervise(ctx) })
 	c.stopped.Go(func() { c.sealAll(ctx) })
+	c.stopped.Go(func() { c.digestAll(ctx) })
 	return c
 }
 

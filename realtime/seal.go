@@ -130,7 +130,7 @@ func (c *Consumer) seal(ctx context.Context, g *generation) (revision int64, err
 			continue
 		}
 		record := catalog.Segment{Shard: c.config.Shard, Stream: catalog.Stream(stream), From: g.from, To: g.next.Offsets}
-		if err := attempt.Add(ctx, rows, record); err != nil {
+		if err := attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, record); err != nil {
 			return 0, err
 		}
 	}

@@ -22,16 +22,17 @@ import (
 
 // The paths carry the protocol's version.
 const (
-	queryPath  = "/rpc/1/query"
-	sealPath   = "/rpc/1/seal"
-	statusPath = "/rpc/1/status"
+	queryPath   = "/rpc/1/query"
+	sealPath    = "/rpc/1/seal"
+	compactPath = "/rpc/1/compact"
+	statusPath  = "/rpc/1/status"
 )
 
 const (
 	maxMessageBytes = exec.AdminMemory
 	maxConnections  = 1024
-	// controlTimeout bounds a call whose context has no deadline.
-	controlTimeout = 10 * time.Minute
+	// controlTimeout bounds a call that is not a query.
+	controlTimeout = 24 * time.Hour
 	// replyMargin lets a server's own timeout, which says more, arrive before the caller's.
 	replyMargin = 250 * time.Millisecond
 )
@@ -98,10 +99,9 @@ func serve(ctx *fasthttp.RequestCtx, server Server) (err error) {
 	var result any
 	switch string(ctx.Path()) {
 	case sealPath:
-		var shard Shard
-		if err = json.Unmarshal(ctx.PostBody(), &shard); err == nil {
-			result, err = server.Seal(call, shard)
-		}
+		result, err = onShard(call, ctx.PostBody(), server.Seal)
+	case compactPath:
+		result, err = onShard(call, ctx.PostBody(), server.Compact)
 	case statusPath:
 		result, err = server.Status(call)
 	default:
@@ -111,6 +111,14 @@ func serve(ctx *fasthttp.RequestCtx, server Server) (err error) {
 		return err
 	}
 	return json.NewEncoder(ctx).Encode(result)
+}
+
+func onShard(ctx context.Context, body []byte, do func(context.Context, Shard) (int64, error)) (int64, error) {
+	var shard Shard
+	if err := json.Unmarshal(body, &shard); err != nil {
+		return 0, err
+	}
+	return do(ctx, shard)
 }
 
 // client is a Server in another process.
@@ -177,6 +185,11 @@ func (c *client) control(ctx context.Context, path string, argument, result any)
 
 func (c *client) Seal(ctx context.Context, shard Shard) (revision int64, err error) {
 	err = c.control(ctx, sealPath, shard, &revision)
+	return revision, err
+}
+
+func (c *client) Compact(ctx context.Context, shard Shard) (revision int64, err error) {
+	err = c.control(ctx, compactPath, shard, &revision)
 	return revision, err
 }
 

@@ -21,6 +21,8 @@ type Server interface {
 	Query(request *Request, reply *Reply) error
 	// Seal seals what a shard has consumed, and returns the catalog's revision after that.
 	Seal(ctx context.Context, shard Shard) (revision int64, err error)
+	// Compact merges a shard's sealed segments, and returns the catalog's revision after that.
+	Compact(ctx context.Context, shard Shard) (revision int64, err error)
 	// Status describes the server's consumers.
 	Status(ctx context.Context) ([]ConsumerStatus, error)
 }

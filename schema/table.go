@@ -76,7 +76,7 @@ func NewTable(def Definition) (*Table, error) {
 		Definition: def,
 		Time:       NoColumn, Tenant: NoColumn,
 		KafkaStart: "earliest",
-		SealRows:   4_000_000, SealAge: time.Hour, Shards: 1,
+		SealRows:   1_000_000, SealAge: time.Hour, Shards: 1,
 		positions: make(map[string]int, len(def.Columns)),
 	}
 	for _, step := range []func() error{t.indexColumns, t.applyOptions, t.checkOptions} {

@@ -17,44 +17,69 @@ const tenantsPerLock = 512
 type ChunkCursor struct {
 	view                  View
 	window                vector.Span
+	firstRow              int
 	nextTenant, endTenant int
-	dicts                 []textDictionary
 	pending               []chunk
-	current               chunk
+	current               chunkSource
 }
 
-// Open starts on the chunks that access allows and that may have rows in the window.
-func (c *ChunkCursor) Open(view View, access *tenancy.Access, window vector.Span) {
+// chunkSource is a chunk with what it takes to read it.
+type chunkSource struct {
+	chunk
+	table *schema.Table
+	dicts []vector.Dictionary
+}
+
+// Open starts on the chunks that access allows and that may have rows in the window. If digests is
+// set, it may leave rows out, and returns the sealed segments in which to read those instead.
+func (c *ChunkCursor) Open(view View, access *tenancy.Access, window vector.Span, digests bool) (instead []*Sealed) {
 	m := view.segment
-	c.view, c.window, c.pending, c.nextTenant, c.endTenant = view, window, c.pending[:0], 0, 0
-	if view.Rows == 0 || m.table.Time != schema.NoColumn && !window.Overlaps(view.Times) {
-		return
+	if c.pending, c.nextTenant, c.endTenant = c.pending[:0], 0, 0; view.Rows == 0 || m.table.Time != schema.NoColumn && !window.Overlaps(view.Times) {
+		return nil
 	}
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	first, end := 0, len(m.tenants)
 	if tenant, ok := access.Tenant(m.table); ok {
-		if code := int(m.tenantIDs.Find(tenant)); code != 0 {
-			c.nextTenant, c.endTenant = code, code+1
+		if first = int(m.tenantIDs.Find(tenant)); first == 0 {
+			return nil
 		}
-	} else if access.All(m.table) {
-		c.endTenant = len(m.tenants)
+		// A chunk or two are read sooner than several digests are opened.
+		end, digests = first+1, digests && len(m.tenants[first].full) > 1
+	} else if !access.All(m.table) {
+		return nil
 	}
-	c.dicts = append(c.dicts[:0], m.dicts...)
+	if digests {
+		instead = view.Digests()
+	}
+	c.start(view, window, countRows(instead), first, end)
+	return instead
+}
+
+// start moves to the rows from firstRow on of the tenants with codes in [first, end). It needs the lock.
+func (c *ChunkCursor) start(view View, window vector.Span, firstRow, first, end int) {
+	c.view, c.window, c.firstRow, c.nextTenant, c.endTenant = view, window, firstRow, first, end
+	c.current.table, c.current.dicts = view.segment.table, append(c.current.dicts[:0], view.segment.dicts...)
+	for i := range c.current.dicts {
+		c.current.dicts[i].SpaceSize = c.current.dicts[i].Len()
+	}
 	c.collect()
 }
 
 // Close lets go of the segment's memory.
 func (c *ChunkCursor) Close() {
-	clear(c.dicts)
-	clear(c.pending)
-	*c = ChunkCursor{dicts: c.dicts[:0], pending: c.pending[:0]}
+	if c.view.segment != nil {
+		clear(c.current.dicts)
+		clear(c.pending)
+		*c = ChunkCursor{current: chunkSource{dicts: c.current.dicts[:0]}, pending: c.pending[:0]}
+	}
 }
 
 // collect copies the descriptions of the next tenants' chunks, under the lock.
 func (c *ChunkCursor) collect() {
 	m, end := c.view.segment, min(c.nextTenant+tenantsPerLock, c.endTenant)
 	add := func(ch *chunk) {
-		if ch.rows > 0 && (m.table.Time == schema.NoColumn || c.window.Overlaps(ch.times)) {
+		if ch.rows > 0 && ch.endRow > c.firstRow && (m.table.Time == schema.NoColumn || c.window.Overlaps(ch.times)) {
 			c.pending = append(c.pending, *ch)
 		}
 	}
@@ -67,46 +92,57 @@ func (c *ChunkCursor) collect() {
 	}
 }
 
-// Next moves to the next chunk, and returns its number of rows and a span that holds their times.
-func (c *ChunkCursor) Next() (rows int, times vector.Span, ok bool) {
-	m := c.view.segment
+// Next moves to the next chunk, and returns its rows and a span that holds their times.
+func (c *ChunkCursor) Next() (rows vector.Rows, times vector.Span, ok bool) {
 	for len(c.pending) == 0 {
 		if c.nextTenant == c.endTenant {
-			return 0, vector.Nothing, false
+			return rows, vector.Nothing, false
 		}
-		m.mu.RLock()
+		c.view.segment.mu.RLock()
 		c.collect()
-		m.mu.RUnlock()
+		c.view.segment.mu.RUnlock()
 	}
-	last := len(c.pending) - 1
-	c.current, c.pending[last], c.pending = c.pending[last], chunk{}, c.pending[:last]
-	// Rows that arrived after the view was taken are not part of it.
-	if numbers := c.current.column(len(m.table.Columns)); numbers[len(numbers)-1] >= int64(c.view.Rows) {
-		visible, _ := slices.BinarySearch(numbers, int64(c.view.Rows))
-		c.current.rows = int32(visible)
+	last, ch := len(c.pending)-1, &c.current.chunk
+	*ch, c.pending[last], c.pending = c.pending[last], chunk{}, c.pending[:last]
+	numbers := ch.column(len(c.current.dicts))
+	if rows.To = len(numbers); ch.endRow > c.view.Rows { // rows that arrived after the view was taken are not part of it
+		rows.To, _ = slices.BinarySearch(numbers, int64(c.view.Rows))
 	}
-	return int(c.current.rows), c.current.times, true
+	if c.firstRow > 0 {
+		rows.From, _ = slices.BinarySearch(numbers, int64(c.firstRow))
+	}
+	return rows, ch.times, true
 }
 
 // Read implements vector.Source.
 func (c *ChunkCursor) Read(position int, rows vector.Rows, dst *vector.Vector) error {
-	words, dict := c.current.column(position), &c.dicts[position]
-	if dict.Len() == 0 {
-		dst.Take(wordVector(c.view.segment.table.Columns[position].Type, words, c.current.columnNulls(position)), rows)
+	c.current.read(position, rows, dst)
+	return nil
+}
+
+func (c *chunkSource) read(position int, rows vector.Rows, dst *vector.Vector) {
+	words, dict := c.column(position), &c.dicts[position]
+	switch {
+	case dict.Len() == 0:
+		dst.Take(wordVector(c.table.Columns[position].Type, words, c.columnNulls(position)), rows)
 		if !slices.Contains(dst.Nulls, true) {
 			dst.Nulls = dst.Nulls[:0]
 		}
-		return nil
+	case dict.Len() <= maxDistinctStrings || position == c.table.Tenant:
+		dst.ResetCoded(dict, rows.Len())
+		for i := range dst.Codes {
+			dst.Codes[i] = uint32(words[rows.At(i)])
+		}
+	default:
+		dst.Reset(vector.String, rows.Len())
+		for i := range dst.Strs {
+			if word := words[rows.At(i)]; word < 0 {
+				dst.Strs[i] = vector.UnsafeString(c.text[^word>>32 : uint32(^word)])
+			} else if dst.Strs[i] = dict.Value(uint32(word)).Str; word == 0 {
+				dst.SetNull(i)
+			}
+		}
 	}
-	dict.SpaceSize = dict.Len()
-	dst.ResetCoded(&dict.Dictionary, rows.Len())
-	for i := range dst.Codes {
-		dst.Codes[i] = uint32(words[rows.At(i)])
-	}
-	if dict.repeats {
-		dst.Flatten()
-	}
-	return nil
 }
 
 // wordVector views words as a flat vector of numbers.

@@ -28,7 +28,7 @@ type Cursor struct {
 func (c *Cursor) Open(s *Sealed, access *tenancy.Access) bool {
 	c.segment, c.starts, c.probed = s, nil, false
 	if access.All(s.table) {
-		c.firstTenant, c.starts = 0, pagefile.WholeArray[uint32](s.file, s.TenantStarts)
+		c.firstTenant, c.starts = 0, s.tenantStarts()
 		return true
 	}
 	tenant, ok := access.Tenant(s.table)
@@ -95,21 +95,22 @@ func (c *Cursor) Read(position int, rows vector.Rows, dst *vector.Vector) error 
 	if n := rows.Len(); n > 0 && (rows.At(0) < c.Start(0) || rows.At(n-1) >= c.Start(c.Tenants())) {
 		return fmt.Errorf("a read of segment %s strayed outside its scope", c.segment.file.Name)
 	}
-	if r := c.segment.column(position); r != nil {
-		if r.Read(rows, dst); c.CountBytes && rows.Len() > 0 {
-			c.BytesRead += int64(r.BytesFor(rows))
-		}
-	} else {
-		dst.Repeat(vector.KindOf(c.segment.table.Columns[position].Type), vector.Value{Null: true}, rows.Len())
+	if c.segment.read(position, rows, dst); c.CountBytes && rows.Len() > 0 && c.segment.column(position) != nil {
+		c.BytesRead += int64(c.segment.column(position).BytesFor(rows))
 	}
 	return nil
 }
 
 // Cover appends the star-tree's nodes for a tenant, as startree.Tree.Cover does.
 func (c *Cursor) Cover(dst []startree.Node, tenant int, search *startree.Search) []startree.Node {
-	tree := c.segment.starTree()
-	if _ = c.starts[tenant+1]; tree == nil {
+	_ = c.starts[tenant+1]
+	return c.segment.starTree(&c.segment.tree, c.segment.Tree).Cover(dst, c.firstTenant+tenant, search)
+}
+
+// CoverTotal appends nodes that stand for all tenants together, if several are allowed.
+func (c *Cursor) CoverTotal(dst []startree.Node, search *startree.Search) []startree.Node {
+	if c.Tenants() == 1 {
 		return dst
 	}
-	return tree.Cover(dst, c.firstTenant+tenant, search)
+	return c.segment.starTree(&c.segment.totalTree, c.segment.TotalTree).Cover(dst, 0, search)
 }

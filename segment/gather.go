@@ -1,9 +1,9 @@
 package segment
 
 import (
+	"iter"
 	"slices"
 
-	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -13,110 +13,93 @@ const (
 	intRepeats    = 16
 	fewValues     = 1024
 	mostCodedInts = 4096
+	// Strings that hardly repeat among this many are not hashed further to learn the same.
+	sampledStrings = 1 << 14
 )
 
-// gatherer reads a finished Mutable one whole column at a time, with the tenants in ascending order.
+// gatherer reads a Draft one whole column at a time. It is a vector.Computer that interns values.
 type gatherer struct {
-	segment *Mutable
-	chunks  []*chunk
-	starts  []uint32 // each tenant's first row, then the end
+	*Draft
+	pace Pace
 
-	words  []int64
-	values vector.Vector
-}
-
-func newGatherer(m *Mutable) *gatherer {
-	g := &gatherer{segment: m, starts: []uint32{0}, words: make([]int64, m.rows)}
-	codes := []uint32{0}
-	if m.table.Tenant != schema.NoColumn {
-		_, ranks := m.tenantIDs.Sorted()
-		codes = make([]uint32, len(ranks)-1)
-		for code := 1; code < len(ranks); code++ {
-			codes[ranks[code]-1] = uint32(code)
-		}
-	}
-	rows := 0
-	for _, code := range codes {
-		t := &m.tenants[code]
-		for i := range t.full {
-			g.chunks = append(g.chunks, &t.full[i])
-		}
-		g.chunks = append(g.chunks, &t.tail)
-		rows += len(t.full)*vector.BatchRows + int(t.tail.rows)
-		g.starts = append(g.starts, uint32(rows))
-	}
-	return g
+	batch, values vector.Vector
+	distinct      vector.Interner
+	memo          vector.Memo
 }
 
 // column returns a column as it will be stored: flat, or coded with a sorted dictionary.
 // The vector is valid until the next call.
 func (g *gatherer) column(position int) *vector.Vector {
-	m, t := g.segment, g.segment.table
-	var nulls []bool
-	at := 0
-	for _, c := range g.chunks {
-		if c.nulls != nil && slices.Contains(c.columnNulls(position), true) {
-			nulls = vector.Extended(nulls, m.rows)
-			copy(nulls[at:], c.columnNulls(position))
-		}
-		at += copy(g.words[at:], c.column(position))
-	}
+	t := g.table
+	kind := vector.KindOf(t.Columns[position].Type)
 	mustCode := position == t.Tenant || slices.Contains(t.TreeDimensions, position) ||
 		slices.Contains(t.Inverted, position) && !t.Columns[position].Type.IsArray()
-	mostCodes := m.rows + 1
-	if m.dicts[position].Len() == 0 {
-		v := wordVector(t.Columns[position].Type, g.words, nulls)
-		if !mustCode {
-			mostCodes = min(m.rows/intRepeats, mostCodedInts)
+	switch {
+	case kind == vector.Float || position == t.Time:
+	case mustCode:
+		g.encode(position, kind, g.rows+1)
+		return sortCodes(&g.values)
+	case kind == vector.String:
+		if g.encode(position, kind, max(g.rows/textRepeats, fewValues)) {
+			return sortCodes(&g.values)
 		}
-		if v.Kind == vector.Float || position == t.Time {
-			return v
+	default:
+		if g.encode(position, kind, min(g.rows/intRepeats, mostCodedInts)) && spreadsWide(&g.distinct.Dictionary) {
+			return sortCodes(&g.values)
 		}
-		if codes := coded(v, mostCodes); mustCode || codes.Dict == nil || spreadsWide(codes.Dict) {
-			return codes
+	}
+	g.values.Reset(kind, g.rows)
+	g.values.Truncate(0)
+	for batch := range g.batches(position) {
+		batch.Flatten()
+		if g.values.AppendVector(batch); kind == vector.String && g.values.TextBytes() > MaxBytes {
+			g.encode(position, kind, g.rows+1) // long strings that repeat are too much without a dictionary
+			return sortCodes(&g.values)
 		}
-		return v
 	}
-
-	dict, v := &m.dicts[position], &g.values
-	v.ResetCoded(&dict.Dictionary, m.rows)
-	for i, code := range g.words {
-		v.Codes[i] = uint32(code)
-	}
-	if !mustCode {
-		mostCodes = max(m.rows/textRepeats, fewValues)
-	}
-	if !dict.repeats && dict.Len() <= mostCodes {
-		return sortCodes(v)
-	}
-	v.Flatten()
-	// If there was hardly a repeat among the first values, do not hash millions more to learn the same.
-	const nearlyUnique = maxDistinctStrings + maxDistinctStrings/32
-	if !mustCode && m.texts[position].rowsWhenFull < nearlyUnique {
-		return v
-	}
-	return coded(v, mostCodes)
+	return &g.values
 }
 
-// spreadsWide reports whether sorted integers lie so far apart that their codes are much shorter.
+// batches yields a column's values in the order of the pieces.
+func (g *gatherer) batches(position int) iter.Seq[*vector.Vector] {
+	return func(yield func(*vector.Vector) bool) {
+		for _, p := range g.pieces {
+			for at := 0; at < p.rows.Len(); at += vector.BatchRows {
+				if p.source.read(position, p.rows.Batch(at), &g.batch); !yield(&g.batch) {
+					return
+				}
+				g.pace(g.batch.Len())
+			}
+		}
+	}
+}
+
+// encode fills g.values with codes into g.distinct. It gives up if that would take more than mostCodes.
+func (g *gatherer) encode(position int, kind vector.Kind, mostCodes int) bool {
+	g.distinct.Reset(kind)
+	g.memo.Reset()
+	g.values.ResetCoded(&g.distinct.Dictionary, g.rows)
+	at := 0
+	for batch := range g.batches(position) {
+		_ = g.memo.Map(batch, g.values.Codes[at:][:batch.Len()], g) // interning cannot fail
+		at += batch.Len()
+		nearlyUnique := mostCodes <= g.rows && at >= sampledStrings && g.distinct.Len() > at-at/128
+		if g.distinct.Len() > mostCodes || nearlyUnique {
+			return false
+		}
+	}
+	return true
+}
+
+// Compute implements vector.Computer.
+func (g *gatherer) Compute(values *vector.Vector, codes []uint32) error {
+	g.distinct.AddAll(values, codes)
+	return nil
+}
+
+// spreadsWide reports whether integers lie so far apart that their codes are much shorter.
 func spreadsWide(d *vector.Dictionary) bool {
-	return d.Len() > 1 && uint64(d.Words[d.Len()-1]-d.Words[1]) > 2*uint64(d.Len())
-}
-
-// coded returns the flat v with a sorted dictionary, unless that would need more than mostCodes.
-func coded(v *vector.Vector, mostCodes int) *vector.Vector {
-	var values vector.Interner
-	var batch vector.Vector
-	values.Reset(v.Kind)
-	all, codes := vector.Range(0, v.Len()), make([]uint32, 0, vector.BatchRows)
-	for at := 0; at < all.Len(); at += vector.BatchRows {
-		batch.Take(v, all.Batch(at))
-		codes = vector.Extended(codes, at+batch.Len())
-		if values.AddAll(&batch, codes[at:]); values.Len() > mostCodes {
-			return v
-		}
-	}
-	return sortCodes(&vector.Vector{Kind: v.Kind, Codes: codes, Dict: &values.Dictionary})
+	return d.Len() > 1 && uint64(slices.Max(d.Words[1:])-slices.Min(d.Words[1:])) > 2*uint64(d.Len())
 }
 
 func sortCodes(v *vector.Vector) *vector.Vector {
@@ -124,4 +107,22 @@ func sortCodes(v *vector.Vector) *vector.Vector {
 	vector.Gather(v.Codes, recode, v.Codes)
 	v.Dict = sorted
 	return v
+}
+
+// coded returns the flat v with a sorted dictionary.
+func coded(v *vector.Vector) *vector.Vector {
+	var values vector.Interner
+	values.Reset(v.Kind)
+	codes := make([]uint32, v.Len())
+	values.AddAll(v, codes)
+	return sortCodes(&vector.Vector{Kind: v.Kind, Codes: codes, Dict: &values.Dictionary})
+}
+
+// keep makes dst hold some rows of a column, in memory that the next column does not reuse.
+func keep(dst, column *vector.Vector, rows vector.Rows) {
+	if dst.Take(column, rows); dst.Dict == nil {
+		for i, s := range dst.Strs {
+			dst.Strs[i] = dst.Own(s)
+		}
+	}
 }

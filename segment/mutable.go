@@ -3,6 +3,7 @@ package segment
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gamaydb/gamay/schema"
@@ -11,8 +12,8 @@ import (
 
 const (
 	firstChunkRows = 2
-	// maxDistinctStrings is where a column stops looking for repeats as rows arrive.
-	maxDistinctStrings = 1 << 16
+	// maxDistinctStrings is where a column stops looking for repeats, and keeps strings in the chunks.
+	maxDistinctStrings = 1 << 15
 	// MaxBytes is the size at which a Mutable must be sealed, well before 32-bit offsets run out.
 	MaxBytes = 1 << 30
 )
@@ -25,28 +26,19 @@ type Mutable struct {
 	table *schema.Table
 
 	// Only the writer uses these.
-	rows, chunkBytes int
-	times            vector.Span
-	texts            []textColumn // by position; unused for other kinds
-	words            [][]int64    // of the batch being appended
-	codes            []uint32
+	rows, chunkBytes   int
+	times              vector.Span
+	texts              []vector.Interner // by position; unused for other kinds
+	words              [][]int64         // of the batch being appended
+	codes              []uint32
+	withNulls, uncoded []int // its columns that need NULL flags, and whose strings go into the chunks
+
+	digests atomic.Pointer[[]*Sealed]
 
 	mu        sync.RWMutex
 	tenantIDs vector.Interner
-	tenants   []tenantRows // by code in tenantIDs; 0 for a table without tenants
-	dicts     []textDictionary
-}
-
-// textColumn turns a column's strings into codes.
-type textColumn struct {
-	vector.Interner
-	rowsWhenFull int // once not 0, every row gets a new code
-}
-
-// textDictionary is what readers see of a textColumn.
-type textDictionary struct {
-	vector.Dictionary
-	repeats bool // whether several codes may have one value
+	tenants   []tenantRows        // by code in tenantIDs; 0 for a table without tenants
+	dicts     []vector.Dictionary // what readers see of texts
 }
 
 type tenantRows struct {
@@ -55,11 +47,13 @@ type tenantRows struct {
 }
 
 // chunk holds capacity words for each column and then each row's number in the segment.
-// A word is an integer, the bits of a float, or a code.
+// A word is an integer, the bits of a float, a code, or the inverted start and end of a string in text.
 type chunk struct {
+	text           []byte
 	words          []int64
 	nulls          []bool // laid out like words; nil until there is one
 	rows, capacity int32
+	endRow         int // one more than the number of the last row
 	times          vector.Span
 }
 
@@ -76,7 +70,7 @@ func (c *chunk) columnNulls(position int) []bool {
 func NewMutable(t *schema.Table) *Mutable {
 	n := len(t.Columns)
 	m := &Mutable{table: t, times: vector.Nothing, tenants: make([]tenantRows, 1),
-		texts: make([]textColumn, n), words: make([][]int64, n), dicts: make([]textDictionary, n)}
+		texts: make([]vector.Interner, n), words: make([][]int64, n), dicts: make([]vector.Dictionary, n)}
 	for position, c := range t.Columns {
 		if kind := vector.KindOf(c.Type); position == t.Tenant {
 			m.tenantIDs.Reset(kind)
@@ -98,6 +92,9 @@ func (m *Mutable) Bytes() int {
 	for i := range m.texts {
 		total += m.texts[i].Bytes()
 	}
+	for _, digest := range m.View().Digests() {
+		total += digest.file.Len()
+	}
 	return total
 }
 
@@ -106,10 +103,12 @@ type View struct {
 	segment *Mutable
 	Rows    int
 	Times   vector.Span
+	// digests hold the first rows again, one after another.
+	digests *[]*Sealed
 }
 
 // View returns the rows appended so far.
-func (m *Mutable) View() View { return View{m, m.rows, m.times} }
+func (m *Mutable) View() View { return View{m, m.rows, m.times, m.digests.Load()} }
 
 // Append copies in a batch of flat vectors, one for each column. The tenant and the time must not
 // be NULL. Readers wait while it runs, so a batch should have no more than vector.BatchRows.
@@ -119,22 +118,22 @@ func (m *Mutable) Append(batch vector.Batch) {
 		return
 	}
 	m.codes = vector.Resized(m.codes, n)
-	var withNulls []int
+	m.withNulls, m.uncoded = m.withNulls[:0], m.uncoded[:0]
 	for position := range batch {
-		if position != tenant && m.encode(position, &batch[position]) {
-			withNulls = append(withNulls, position)
+		if position != tenant {
+			m.encode(position, &batch[position])
 		}
 	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for position := range m.texts {
-		m.dicts[position] = textDictionary{m.texts[position].Dictionary, m.texts[position].rowsWhenFull != 0}
+		m.dicts[position] = m.texts[position].Dictionary
 	}
 	if clear(m.codes); tenant != schema.NoColumn {
 		m.tenantIDs.AddAll(&batch[tenant], m.codes)
 		m.tenants = vector.Extended(m.tenants, m.tenantIDs.Len())
-		m.dicts[tenant].Dictionary = m.tenantIDs.Dictionary
+		m.dicts[tenant] = m.tenantIDs.Dictionary
 		m.useCodes(tenant)
 	}
 	for row, code := range m.codes {
@@ -144,12 +143,15 @@ func (m *Mutable) Append(batch vector.Batch) {
 			c.words[position*stride+at] = words[row]
 		}
 		c.words[len(m.words)*stride+at] = int64(m.rows + row)
-		for _, position := range withNulls {
+		for _, position := range m.uncoded {
+			c.words[position*stride+at] = m.addText(c, &batch[position], row)
+		}
+		for _, position := range m.withNulls {
 			if batch[position].Nulls[row] {
 				m.setNull(c, position*stride+at)
 			}
 		}
-		if c.rows++; m.table.Time != schema.NoColumn {
+		if c.rows, c.endRow = c.rows+1, m.rows+row+1; m.table.Time != schema.NoColumn {
 			t := m.words[m.table.Time][row]
 			c.times, m.times = c.times.With(t), m.times.With(t)
 		}
@@ -157,34 +159,43 @@ func (m *Mutable) Append(batch vector.Batch) {
 	m.rows += n
 }
 
-// encode fills m.words for a column, and reports whether its NULLs need flags.
-func (m *Mutable) encode(position int, v *vector.Vector) bool {
-	switch v.Kind {
-	case vector.Int:
+// encode fills m.words for a column, or notes what is left to do.
+func (m *Mutable) encode(position int, v *vector.Vector) {
+	switch {
+	case v.Kind == vector.Int:
 		m.words[position] = append(m.words[position][:0], v.Ints...)
-	case vector.Float:
+	case v.Kind == vector.Float:
 		m.words[position] = vector.Resized(m.words[position], len(v.Floats))
 		for i, f := range v.Floats {
 			m.words[position][i] = int64(math.Float64bits(f))
 		}
-	case vector.String:
-		text := &m.texts[position]
-		if text.rowsWhenFull == 0 && text.Len() > maxDistinctStrings {
-			text.rowsWhenFull = m.rows
-		}
-		if text.rowsWhenFull == 0 {
-			text.AddAll(v, m.codes)
-		} else {
-			for i := range m.codes {
-				if m.codes[i] = 0; !v.IsNull(i) {
-					m.codes[i] = text.Append(v.Value(i))
-				}
-			}
-		}
+	case m.texts[position].Len() > maxDistinctStrings:
+		m.words[position], m.uncoded = vector.Resized(m.words[position], len(v.Strs)), append(m.uncoded, position)
+	default:
+		m.texts[position].AddAll(v, m.codes)
 		m.useCodes(position)
-		return false
 	}
-	return len(v.Nulls) != 0
+	if v.Kind != vector.String && len(v.Nulls) != 0 {
+		m.withNulls = append(m.withNulls, position)
+	}
+}
+
+// addText copies a string into c, and returns its word.
+func (m *Mutable) addText(c *chunk, v *vector.Vector, row int) int64 {
+	if v.IsNull(row) {
+		return 0
+	}
+	start, s := len(c.text), v.Strs[row]
+	if room := cap(c.text); room-start < len(s) {
+		// The chunk's other rows will probably need as much as these have.
+		const mostSpare = 1 << 20
+		need := start + len(s)
+		spare := min(need/int(c.rows+1)*int(c.capacity-c.rows-1), mostSpare)
+		c.text = append(make([]byte, 0, need+max(spare, start/4)), c.text...)
+		m.chunkBytes += cap(c.text) - room
+	}
+	c.text = append(c.text, s...)
+	return ^(int64(start)<<32 | int64(len(c.text)))
 }
 
 func (m *Mutable) useCodes(position int) {
@@ -213,7 +224,7 @@ func (m *Mutable) room(t *tenantRows) *chunk {
 	if old.rows == vector.BatchRows {
 		t.full, old = append(t.full, old), chunk{}
 	}
-	t.tail = chunk{words: make([]int64, int(capacity)*(len(m.words)+1)), rows: old.rows, capacity: capacity, times: vector.Nothing}
+	t.tail = chunk{text: old.text, words: make([]int64, int(capacity)*(len(m.words)+1)), rows: old.rows, capacity: capacity, times: vector.Nothing}
 	if old.rows > 0 {
 		if t.tail.times = old.times; old.nulls != nil {
 			t.tail.nulls = make([]bool, len(t.tail.words))

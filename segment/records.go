@@ -10,6 +10,7 @@ import (
 type Records struct {
 	Cursor *Cursor
 
+	tree    *startree.Tree
 	numbers []uint32
 	tenants []uint32 // codes
 	times   []int64
@@ -21,17 +22,18 @@ func (r *Records) Len() int { return len(r.numbers) }
 
 // Reset empties the batch.
 func (r *Records) Reset() {
-	r.numbers, r.tenants, r.times = r.numbers[:0], r.tenants[:0], r.times[:0]
+	r.tree, r.numbers, r.tenants, r.times = nil, r.numbers[:0], r.tenants[:0], r.times[:0]
 }
 
 // Precedes reports whether the records of a node lie after those in the batch, as Take needs.
 func (r *Records) Precedes(node *startree.Node) bool {
-	return len(r.numbers) == 0 || int(r.numbers[len(r.numbers)-1]) < node.FirstRecord
+	return len(r.numbers) == 0 || node.Tree == r.tree && int(r.numbers[len(r.numbers)-1]) < node.FirstRecord
 }
 
 // Take moves records from a node that Cursor.Cover gave for a tenant, until the batch is full.
 func (r *Records) Take(tenant int, node *startree.Node) {
 	old := r.Len()
+	r.tree = node.Tree
 	n := min(node.Records, vector.BatchRows-old)
 	if r.numbers == nil {
 		r.numbers, r.tenants = make([]uint32, vector.BatchRows), make([]uint32, vector.BatchRows)
@@ -67,12 +69,12 @@ func (r *Records) Read(position int, rows vector.Rows, dst *vector.Vector) error
 	case s.table.Tenant:
 		dst.Take(&vector.Vector{Codes: r.tenants, Dict: s.column(position).Dict}, rows)
 	default:
-		s.starTree().ReadDimension(s.table.Columns[position].ID, s.column(position).Dict, r.stored(rows), dst)
+		r.tree.ReadDimension(s.table.Columns[position].ID, s.column(position).Dict, r.stored(rows), dst)
 	}
 	return nil
 }
 
 // ReadState reads the state with the given position in the search's Need.
 func (r *Records) ReadState(search *startree.Search, position int, rows vector.Rows, dst vector.Batch) {
-	r.Cursor.segment.starTree().ReadState(search, position, r.stored(rows), dst)
+	r.tree.ReadState(search, position, r.stored(rows), dst)
 }

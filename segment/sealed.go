@@ -1,8 +1,10 @@
 package segment
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/column"
@@ -29,8 +31,28 @@ type root struct {
 	// TenantStarts has the first row of each tenant, in the order of the tenant column's
 	// dictionary, and then the number of rows. A table without tenants has one such range.
 	TenantStarts pagefile.Section `json:"tenant_starts"`
+	FirstTenant  storedValue      `json:"first_tenant"`
+	LastTenant   storedValue      `json:"last_tenant"`
 	Columns      []storedColumn   `json:"columns"`
 	Tree         *startree.Meta   `json:"star_tree,omitempty"`
+	// TotalTree takes all tenants for one.
+	TotalTree *startree.Meta `json:"total_star_tree,omitempty"`
+}
+
+// storedValue is an integer or a string, which need not be UTF-8.
+type storedValue struct {
+	Int  int64  `json:"int,omitempty"`
+	Text []byte `json:"text,omitempty"`
+}
+
+func storedValueOf(v vector.Value) storedValue { return storedValue{v.Int, []byte(v.Str)} }
+
+func (v *storedValue) value() vector.Value {
+	return vector.Value{Int: v.Int, Str: vector.UnsafeString(v.Text)}
+}
+
+func (v *storedValue) compare(other vector.Value) int {
+	return cmp.Or(cmp.Compare(v.Int, other.Int), strings.Compare(vector.UnsafeString(v.Text), other.Str))
 }
 
 type storedColumn struct {
@@ -55,10 +77,10 @@ func NewFamily(t *schema.Table) *Family { return &Family{t, make([]vector.Number
 type Sealed struct {
 	*Family
 	root
-	file    *pagefile.File
-	refs    atomic.Int64
-	columns []lazyColumn // by position in the table
-	tree    atomic.Pointer[startree.Tree]
+	file            *pagefile.File
+	refs            atomic.Int64
+	columns         []lazyColumn // by position in the table
+	tree, totalTree atomic.Pointer[startree.Tree]
 }
 
 type lazyColumn struct {
@@ -121,9 +143,20 @@ func (s *Sealed) column(position int) *column.Reader {
 	return c.reader.Load()
 }
 
-func (s *Sealed) starTree() *startree.Tree {
-	if s.tree.Load() == nil && s.Tree != nil {
-		s.tree.CompareAndSwap(nil, startree.Open(s.file, s.Tree))
+func (s *Sealed) read(position int, rows vector.Rows, dst *vector.Vector) {
+	if r := s.column(position); r != nil {
+		r.Read(rows, dst)
+	} else {
+		dst.Repeat(vector.KindOf(s.table.Columns[position].Type), vector.Value{Null: true}, rows.Len())
 	}
-	return s.tree.Load()
+}
+
+func (s *Sealed) tenantStarts() []uint32 { return pagefile.WholeArray[uint32](s.file, s.TenantStarts) }
+
+// starTree returns the tree that meta describes, or nil. It is opened into slot on first use.
+func (s *Sealed) starTree(slot *atomic.Pointer[startree.Tree], meta *startree.Meta) *startree.Tree {
+	if slot.Load() == nil && meta != nil {
+		slot.CompareAndSwap(nil, startree.Open(s.file, meta))
+	}
+	return slot.Load()
 }

@@ -9,7 +9,12 @@ package segment
 
 import (
 	"log/slog"
+	"sort"
 	"sync/atomic"
+
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/tenancy"
+	"github.com/gamaydb/gamay/vector"
 )
 
 // Snapshot is the rows of one shard at one moment.
@@ -21,26 +26,65 @@ type Snapshot struct {
 // Set is a counted list of sealed segments, so that a query pins all of them in one step.
 type Set struct {
 	segments []*Sealed
+	runs     []Run
 	refs     atomic.Int64
 }
 
 // NewSet returns a Set with one reference, which holds a reference to each of the segments.
-// They should be in order of time.
+// They should be in order of time, and the outputs of one Merge in their own order.
 func NewSet(segments []*Sealed) *Set {
 	s := &Set{segments: segments}
 	s.refs.Store(1)
-	for _, segment := range segments {
+	for i, segment := range segments {
 		segment.refs.Add(1)
+		if i == 0 || !segments[i-1].precedes(segment) {
+			s.runs = append(s.runs, Run{segments: segments[i:i], Times: vector.Nothing})
+		}
+		run := &s.runs[len(s.runs)-1]
+		run.segments, run.Times = run.segments[:len(run.segments)+1], run.Times.With(segment.MinTime).With(segment.MaxTime)
 	}
 	return s
 }
 
-// Segments returns the list, which is valid while the caller holds a reference.
-func (s *Set) Segments() []*Sealed {
+// Len returns the number of segments.
+func (s *Set) Len() int {
+	if s == nil {
+		return 0
+	}
+	return len(s.segments)
+}
+
+// Runs returns the segments, which are valid while the caller holds a reference.
+func (s *Set) Runs() []Run {
 	if s == nil {
 		return nil
 	}
-	return s.segments
+	return s.runs
+}
+
+// Run is segments in order of tenant: none has a tenant below those of the one before.
+type Run struct {
+	Times    vector.Span
+	segments []*Sealed
+}
+
+func (s *Sealed) precedes(next *Sealed) bool {
+	return s.table.Tenant == schema.NoColumn || s.LastTenant.compare(next.FirstTenant.value()) <= 0
+}
+
+// Allowed returns the segments that may have rows which access allows.
+func (r *Run) Allowed(access *tenancy.Access) []*Sealed {
+	all := r.segments
+	tenant, one := access.Tenant(all[0].table)
+	if !one || len(all) == 1 {
+		return all
+	}
+	from := sort.Search(len(all), func(i int) bool { return all[i].LastTenant.compare(tenant) >= 0 })
+	to := from
+	for to < len(all) && all[to].FirstTenant.compare(tenant) <= 0 {
+		to++
+	}
+	return all[from:to]
 }
 
 // Acquire adds a reference. It fails once the count has reached zero.

@@ -1,7 +1,6 @@
 package segment
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"slices"
@@ -15,62 +14,75 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
+// The star-trees may add this many thousandths to a segment, of which the one over all tenants takes a part.
 const (
-	treeBudgetPercent = 8
-	leastTreeBudget   = 32 << 10
+	treeShare, totalTreeShare = 80, 10
+	leastTreeBudget           = 32 << 10
 )
 
 // Summary describes a segment that has been written.
 type Summary struct {
 	Rows  int
 	Times vector.Span
+	// MiddleTime is about the median time.
+	MiddleTime int64
 }
 
-// Write writes the rows as a sealed segment. There must be at least one, and no more may be appended.
-func (m *Mutable) Write(out io.Writer) (Summary, error) {
-	t := m.table
+// Write writes the rows, of which there is at least one, as a sealed segment.
+func (d *Draft) Write(out io.Writer, pace Pace) (_ Summary, err error) {
+	defer pagefile.Guard(&err, pagefile.Protect())
+	t := d.table
 	tree, err := startree.Compile(t)
 	if err != nil {
 		return Summary{}, err
 	}
-	rows := newGatherer(m)
-	byTime, stored := rows.orders()
-	summary := Summary{m.rows, m.times}
-	if t.Time == schema.NoColumn {
-		summary.Times = vector.Everything
-	}
+	rows := &gatherer{Draft: d, pace: pace}
+	l := rows.layOut()
 	w := pagefile.NewWriter(out)
-	r := root{TableID: t.ID, Rows: m.rows, MinTime: summary.Times.Min, MaxTime: summary.Times.Max,
-		TimeOrdered: t.TimeOrdered(), TenantStarts: pagefile.AddArray(w, rows.starts)}
-	treeColumns := make(vector.Batch, len(t.Columns))
+	r := root{TableID: t.ID, Rows: d.rows, MinTime: l.times.Min, MaxTime: l.times.Max,
+		TimeOrdered: t.TimeOrdered(), TenantStarts: pagefile.AddArray(w, l.starts)}
+	in := startree.Input{Columns: make(vector.Batch, len(t.Columns)), TenantStarts: l.starts, Pace: pace}
 	var sorted vector.Vector
 	for position := range t.Columns {
 		values := rows.column(position)
-		if tree != nil && tree.Reads(position) {
-			treeColumns[position].Take(values, byTime)
+		if position == t.Tenant {
+			r.FirstTenant, r.LastTenant = storedValueOf(values.Dict.Value(1)), storedValueOf(values.Dict.Value(uint32(len(l.starts)-1)))
 		}
-		sorted.Take(values, stored)
-		c, err := writeColumn(w, t, position, &sorted)
+		if tree != nil && tree.Reads(position) {
+			keep(&in.Columns[position], values, l.byTime)
+		}
+		sorted.Take(values, l.stored)
+		c, err := writeColumn(w, t, position, &sorted, pace)
 		if err != nil {
 			return Summary{}, err
 		}
 		r.Columns = append(r.Columns, c)
 	}
 	if tree != nil {
-		budget := max(w.Len()*treeBudgetPercent/100, leastTreeBudget)
-		r.Tree = tree.Write(w, startree.Input{Columns: treeColumns, TenantStarts: rows.starts, Budget: budget})
+		r.Tree, r.TotalTree = writeTrees(w, tree, in)
 	}
 	document, err := json.Marshal(r)
 	if err != nil {
 		return Summary{}, err
 	}
-	return summary, w.Finish(FormatVersion, document)
+	return Summary{d.rows, l.times, l.middleTime}, w.Finish(FormatVersion, document)
 }
 
-func writeColumn(w *pagefile.Writer, t *schema.Table, position int, v *vector.Vector) (storedColumn, error) {
-	c := storedColumn{ID: t.Columns[position].ID, Values: column.Write(w, v, column.Options{Compress: true})}
+func writeTrees(w *pagefile.Writer, tree *startree.Spec, in startree.Input) (byTenant, total *startree.Meta) {
+	before := w.Len()
+	if len(in.TenantStarts) > 2 {
+		in.Budget = max(before*totalTreeShare/1000, leastTreeBudget)
+		total = tree.WriteTotal(w, in)
+	}
+	in.Budget = max(before*treeShare/1000-(w.Len()-before), leastTreeBudget)
+	return tree.Write(w, in), total
+}
+
+func writeColumn(w *pagefile.Writer, t *schema.Table, position int, v *vector.Vector, pace Pace) (storedColumn, error) {
+	c := storedColumn{ID: t.Columns[position].ID, Values: column.Write(w, v, column.Options{Compress: true, Pace: pace})}
 	if slices.Contains(t.Bloom, position) {
 		c.Bloom = new(bloom.Write(w, v))
+		pace(v.Len())
 	}
 	if !slices.Contains(t.Inverted, position) {
 		return c, nil
@@ -80,51 +92,11 @@ func writeColumn(w *pagefile.Writer, t *schema.Table, position int, v *vector.Ve
 		var elements vector.Vector
 		v.Flatten()
 		owners = elements.Unnest(v, vector.KindOf(typ.Element()), false, []uint32{})
-		v = coded(&elements, len(owners)+1)
+		v = coded(&elements)
 		c.Elements = new(column.Write(w, &vector.Vector{Kind: v.Kind, Dict: v.Dict}, column.Options{}))
 	}
 	index, err := inverted.Write(w, v, owners)
 	c.Inverted = &index
+	pace(v.Len())
 	return c, err
-}
-
-// orders returns the gathered rows in order of tenant and time, and in the order of storage.
-// Ties keep their order of arrival.
-func (g *gatherer) orders() (byTime, stored vector.Rows) {
-	t := g.segment.table
-	order := make([]uint32, g.segment.rows)
-	for i := range order {
-		order[i] = uint32(i)
-	}
-	if t.Time != schema.NoColumn {
-		times := g.column(t.Time).Ints
-		g.sortTenants(order, func(a, b uint32) int { return cmp.Or(cmp.Compare(times[a], times[b]), cmp.Compare(a, b)) })
-	}
-	if len(t.SortKey) == 0 {
-		return vector.Picked(order), vector.Picked(order)
-	}
-	keys := make(vector.Batch, len(t.SortKey))
-	for i, position := range t.SortKey {
-		keys[i].Take(g.column(position), vector.Picked(order))
-	}
-	ranks := make([]uint32, len(order))
-	for i := range ranks {
-		ranks[i] = uint32(i)
-	}
-	g.sortTenants(ranks, func(a, b uint32) int {
-		for i := range keys {
-			if order := keys[i].CompareRows(int(a), int(b)); order != 0 {
-				return order
-			}
-		}
-		return cmp.Compare(a, b)
-	})
-	vector.Gather(ranks, order, ranks)
-	return vector.Picked(order), vector.Picked(ranks)
-}
-
-func (g *gatherer) sortTenants(rows []uint32, compare func(a, b uint32) int) {
-	for tenant, end := range g.starts[1:] {
-		slices.SortFunc(rows[g.starts[tenant]:end], compare)
-	}
 }

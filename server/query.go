@@ -96,6 +96,7 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) error {
 	p, arrived := run.Plan(), time.Now()
 	table := p.Table
+	s.queries.Add(1)
 	stream := realtime.StreamOf(table)
 	for _, ref := range request.Shards {
 		if stream == catalog.Rows && ref.TableID != table.ID {
@@ -201,12 +202,8 @@ func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (int64, error) {
 		return 0, nil
 	}
 	revision, err := consumer.Seal(ctx)
-	for v := sh.view.Load(); err == nil && v.revision < revision && !v.gone; v = sh.view.Load() {
-		select {
-		case <-v.outdated:
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+	if err == nil {
+		err = sh.awaitLoaded(ctx, revision)
 	}
 	if err != nil {
 		return 0, errcode.Unavailable.Errorf("sealing shard %d of table %q: %w", sh.number, sh.table.Name, err)

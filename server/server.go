@@ -20,6 +20,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/compaction"
 	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/realtime"
 	"github.com/gamaydb/gamay/schema"
@@ -45,8 +46,10 @@ type Server struct {
 	// The families of the tables of rejects and gaps, which all shards share.
 	systemFamilies [catalog.Streams]*segment.Family
 
-	roster atomic.Pointer[roster]
-	pins   pins
+	roster    atomic.Pointer[roster]
+	pins      pins
+	queries   atomic.Int64
+	compactor *compaction.Compactor
 }
 
 type shardKey struct {
@@ -67,6 +70,7 @@ func New(config Config) (*Server, error) {
 	for _, stream := range []catalog.Stream{catalog.Rejects, catalog.Gaps} {
 		s.systemFamilies[stream] = segment.NewFamily(realtime.StreamTable(nil, stream))
 	}
+	s.compactor = compaction.New(config.Storage, config.Folder, &s.queries)
 	s.roster.Store(&roster{outdated: make(chan struct{})})
 	return s, s.cleanFolder()
 }
@@ -78,8 +82,8 @@ func (s *Server) cleanFolder() error {
 	}
 	wanted := map[string]bool{}
 	for _, t := range s.Storage.Catalog.State().Tables {
-		for name, file := range t.Files {
-			wanted[name] = t.Owners[file.Shard].Server == s.Identity.ID
+		for _, file := range t.Files() {
+			wanted[file.Name] = t.Owners[file.Shard].Server == s.Identity.ID
 		}
 	}
 	entries, err := os.ReadDir(s.Folder)
@@ -96,6 +100,7 @@ func (s *Server) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { s.Storage.Catalog.Announce(ctx, s.Identity) })
+	running.Go(func() { s.compactAll(ctx) })
 	for {
 		state, old := s.Storage.Catalog.State(), s.roster.Load()
 		next := &roster{shards: map[shardKey]*shard{}, outdated: make(chan struct{})}

@@ -31,6 +31,8 @@ type shard struct {
 	view     atomic.Pointer[view]
 	consumer atomic.Pointer[realtime.Consumer]
 
+	opening sync.Mutex // keeps loading and merging from fetching one file at once
+
 	// Only run's goroutine uses these.
 	open          map[string]*segment.Sealed
 	consumingFrom int64 // the sequence of the checkpoint at which the consumer started
@@ -103,11 +105,12 @@ func (sh *shard) run(ctx context.Context) {
 // load makes t's segments the shard's, and drops the consuming rows that they hold.
 func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) error {
 	var lists [catalog.Streams][]*segment.Sealed
+	listed := map[string]bool{}
 	for _, record := range t.Segments() {
 		if record.Shard != sh.number {
 			continue
 		}
-		if sh.open[record.Name] == nil {
+		if listed[record.Name] = true; sh.open[record.Name] == nil {
 			sealed, err := sh.openSegment(ctx, record)
 			if err != nil {
 				return err
@@ -137,10 +140,11 @@ func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) err
 		}
 	})
 	release(replaced)
+	sh.closeSegments(listed, true)
 	if restart {
 		s := sh.server
 		sh.consumingFrom = checkpoint.Sequence
-		sh.consumer.Store(realtime.Start(realtime.Config{Table: sh.table, Shard: sh.number, Checkpoint: checkpoint,
+		sh.consumer.Store(realtime.Start(realtime.Config{Table: sh.table, Family: sh.families[catalog.Rows], Shard: sh.number, Checkpoint: checkpoint,
 			Storage: s.Storage, Folder: s.Folder, Budget: s.budget, Publish: sh.publish}))
 	}
 	return nil
@@ -156,6 +160,8 @@ func release(snapshots [catalog.Streams]segment.Snapshot) {
 
 // openSegment opens the local copy, fetching it first if it is missing or does not open.
 func (sh *shard) openSegment(ctx context.Context, record catalog.Segment) (*segment.Sealed, error) {
+	sh.opening.Lock()
+	defer sh.opening.Unlock()
 	path, family := filepath.Join(sh.server.Folder, record.Name), sh.families[record.Stream]
 	if sealed, err := family.Open(path); err == nil {
 		return sealed, nil
@@ -195,7 +201,7 @@ func (sh *shard) update(change func()) {
 		}
 	}
 	gaps := v.snapshots[catalog.Gaps]
-	v.hasGaps, v.outdated = len(gaps.Consuming)+len(gaps.Sealed.Segments()) > 0, make(chan struct{})
+	v.hasGaps, v.outdated = len(gaps.Consuming)+gaps.Sealed.Len() > 0, make(chan struct{})
 	close(sh.view.Swap(&v).outdated)
 }
 
@@ -207,9 +213,30 @@ func (sh *shard) close(deleteFiles bool) {
 	var replaced [catalog.Streams]segment.Snapshot
 	sh.update(func() { replaced, sh.next, sh.generations = sh.next.snapshots, view{gone: true}, nil })
 	release(replaced)
+	sh.closeSegments(nil, deleteFiles)
+}
+
+// closeSegments lets go of the open segments that are not kept.
+func (sh *shard) closeSegments(kept map[string]bool, deleteFiles bool) {
 	for name, sealed := range sh.open {
+		if kept[name] {
+			continue
+		}
+		delete(sh.open, name)
 		if sealed.Release(); deleteFiles {
 			_ = os.Remove(filepath.Join(sh.server.Folder, name)) // or else the next start does
 		}
 	}
+}
+
+// awaitLoaded waits until queries see the catalog's given revision.
+func (sh *shard) awaitLoaded(ctx context.Context, revision int64) error {
+	for v := sh.view.Load(); v.revision < revision && !v.gone; v = sh.view.Load() {
+		select {
+		case <-v.outdated:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }

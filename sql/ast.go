@@ -192,6 +192,9 @@ type DropTable struct {
 // SealTable is ALTER TABLE … SEAL.
 type SealTable struct{ Name string }
 
+// CompactTable is ALTER TABLE … COMPACT.
+type CompactTable struct{ Name string }
+
 // ShowTables is SHOW TABLES.
 type ShowTables struct{}
 
@@ -205,6 +208,7 @@ func (*Query) statement()           {}
 func (*CreateTable) statement()     {}
 func (*DropTable) statement()       {}
 func (*SealTable) statement()       {}
+func (*CompactTable) statement()    {}
 func (*ShowTables) statement()      {}
 func (*ShowCreateTable) statement() {}
 func (*Describe) statement()        {}

@@ -26,7 +26,11 @@ func (p *parser) statement() Statement {
 	case p.accept("alter"):
 		p.expect("table")
 		name := p.tableName()
-		p.expect("seal")
+		if p.accept("compact") {
+			return &CompactTable{name}
+		} else if !p.accept("seal") {
+			p.expected("SEAL or COMPACT")
+		}
 		return &SealTable{name}
 	case p.acceptPair("show", "tables"):
 		return &ShowTables{}

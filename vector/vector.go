@@ -138,6 +138,9 @@ func (v *Vector) Bytes() int {
 	return 8*cap(v.Ints) + 8*cap(v.Floats) + 16*cap(v.Strs) + 4*cap(v.Codes) + cap(v.Nulls) + max(v.textBytes, cap(v.text))
 }
 
+// TextBytes returns the length of the strings that v owns.
+func (v *Vector) TextBytes() int { return v.textBytes }
+
 // IsNull reports whether value i of a flat vector is NULL.
 func (v *Vector) IsNull(i int) bool { return len(v.Nulls) != 0 && v.Nulls[i] }
 

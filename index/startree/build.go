@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/aggregate"
+	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/column"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/pagefile"
@@ -21,6 +22,8 @@ type Input struct {
 	TenantStarts []uint32
 	// Budget is about how many bytes the tree may take.
 	Budget int
+	// Pace is told of each step, with the number of values that it took.
+	Pace func(values int)
 }
 
 type builder struct {
@@ -39,12 +42,36 @@ type builder struct {
 	visit            uint32
 	pairs            vector.Pairs
 
-	context      expr.Context
-	accumulators []aggregate.Accumulator
-	groups       []uint32
-	records      int
-	codes        vector.Batch   // the records' dimensions
-	states       []vector.Batch // and their metrics
+	context       expr.Context
+	accumulators  []aggregate.Accumulator
+	groups        []uint32
+	built         []*candidate // by span, for the dimensions at hand
+	combinationOf []uint32     // by record
+	scratch       vector.Batch
+	codes         vector.Batch   // the records' dimensions
+	states        []vector.Batch // and their metrics
+}
+
+// WriteTotal builds a tree that takes all tenants for one. Its rows are numbered in order of their finest spans.
+func (s *Spec) WriteTotal(w *pagefile.Writer, in Input) *Meta {
+	rows := in.TenantStarts[len(in.TenantStarts)-1]
+	if in.TenantStarts = []uint32{0, rows}; s.table.Time == schema.NoColumn {
+		return s.Write(w, in)
+	}
+	order, buckets := vector.Ascending(make([]uint32, rows), 0), make([]int64, rows)
+	for i, t := range in.Columns[s.table.Time].Ints {
+		buckets[i] = calendar.Floor(t, finestGrain) / finestGrain
+	}
+	new(vector.RadixSorter).Sort(order, buckets)
+	columns := make(vector.Batch, len(in.Columns))
+	for position := range columns {
+		if s.Reads(position) {
+			columns[position].Take(&in.Columns[position], vector.Picked(order))
+			in.Pace(len(order))
+		}
+	}
+	in.Columns = columns
+	return s.Write(w, in)
 }
 
 // Write builds the tree of one segment.
@@ -64,10 +91,14 @@ func (s *Spec) Write(w *pagefile.Writer, in Input) *Meta {
 	nodes = nodes[:count]
 
 	// Records with the same dimensions lie together, in order of time, as a query reads them.
-	slices.SortFunc(nodes, func(a, b *candidate) int { return cmp.Or(cmp.Compare(a.Dimensions, b.Dimensions), a.span-b.span) })
+	// A node comes after those inside it, from which it is added up.
+	slices.SortFunc(nodes, func(a, c *candidate) int {
+		return cmp.Or(cmp.Compare(a.Dimensions, c.Dimensions), cmp.Compare(b.spans[a.span].To, b.spans[c.span].To), c.span-a.span)
+	})
 	for i, c := range nodes {
 		if i == 0 || c.Dimensions != nodes[i-1].Dimensions {
 			b.combine(c.Dimensions)
+			b.built = vector.Extended(b.built[:0], len(b.spans))
 		}
 		b.aggregate(c)
 	}
@@ -98,69 +129,6 @@ func newBuilder(s *Spec, in Input) *builder {
 		}
 	}
 	return b
-}
-
-// aggregate appends the records of c.
-func (b *builder) aggregate(c *candidate) {
-	sp, records := b.spans[c.span], int(c.Records)
-	c.FirstRecord, b.records = uint32(b.records), b.records+records
-	b.assignRecords(c, sp)
-	for i, m := range b.metrics {
-		accumulator := b.accumulators[i]
-		accumulator.Reset()
-		accumulator.Grow(records)
-		// A metric that fails on some row is left out; a query that scans that row reports the error.
-		if (!m.Heavy() || c.rows >= records*fewestRowsPerHeavyRecord) && b.accumulate(accumulator, &m.State, sp, records) == nil {
-			c.Metrics |= 1 << i
-		}
-		accumulator.Export(vector.Range(0, records), b.states[i])
-		if m.Heavy() {
-			for _, packed := range b.states[i][0].Strs[c.FirstRecord:] {
-				c.heavyBytes += len(packed)
-			}
-		}
-	}
-	// The columns that a heavy state replaces take several bytes a row.
-	if c.heavyBytes > c.rows {
-		b.dropHeavy(c)
-	}
-}
-
-// assignRecords sets b.groups to the record of each row, and appends each record's dimensions.
-func (b *builder) assignRecords(c *candidate, sp span) {
-	b.visit++
-	b.groups = vector.Resized(b.groups, c.rows)
-	records := uint32(0)
-	for i, combination := range b.combination[sp.From:sp.To] {
-		if b.seenIn[combination] != b.visit {
-			b.seenIn[combination], b.recordOf[combination] = b.visit, records
-			records++
-			for d, dimension := range b.dimensions {
-				code := dimension.Codes[int(sp.From)+i] * (c.Dimensions >> d & 1)
-				b.codes[d].Ints = append(b.codes[d].Ints, int64(code))
-			}
-			if c.Records == 1 {
-				return
-			}
-		}
-		b.groups[i] = b.recordOf[combination]
-	}
-}
-
-func (b *builder) accumulate(accumulator aggregate.Accumulator, state *aggregate.State, sp span, records int) error {
-	all := vector.Range(int(sp.From), int(sp.To))
-	for at := 0; at < all.Len(); at += vector.BatchRows {
-		b.context.Release(0)
-		rows := all.Batch(at)
-		groups := aggregate.Groups{N: rows.Len()}
-		if records > 1 {
-			groups.IDs = b.groups[at:][:groups.N]
-		}
-		if err := state.Feed(accumulator, groups, &b.context, &b.Columns, rows); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (b *builder) dropHeavy(c *candidate) {

@@ -10,7 +10,9 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-var grains = []int64{calendar.Day, 6 * calendar.Hour, calendar.Hour, 15 * calendar.Minute, 5 * calendar.Minute, calendar.Minute}
+const finestGrain = calendar.Minute
+
+var grains = []int64{calendar.Day, 6 * calendar.Hour, calendar.Hour, 15 * calendar.Minute, 5 * calendar.Minute, finestGrain}
 
 const (
 	// Reading a node costs about as much as scanning this many rows, and a record as scanning a few.
@@ -42,7 +44,6 @@ func (b *builder) addSpans(from, to int, grains []int64) {
 	b.spans = append(b.spans, span{From: uint32(from), To: uint32(to)})
 	if b.times != nil {
 		first, last := b.times[from], b.times[to-1]
-		b.spans[self].Times = vector.Span{Min: first, Max: last}
 		for len(grains) > 0 && calendar.Floor(first, grains[0]) == calendar.Floor(last, grains[0]) {
 			grains = grains[1:]
 		}
@@ -52,8 +53,21 @@ func (b *builder) addSpans(from, to int, grains []int64) {
 			b.addSpans(start, end, grains[1:])
 			start = end
 		}
+		b.spans[self].Times = b.timesOf(from, to)
 	}
 	b.spans[self].Next = uint32(len(b.spans))
+}
+
+// timesOf spans the times of some rows, which are in order at least as far as the finest grain goes.
+func (b *builder) timesOf(from, to int) vector.Span {
+	times := vector.Nothing
+	for i, limit := from, calendar.Floor(b.times[from], finestGrain)+finestGrain; i < to && b.times[i] < limit; i++ {
+		times = times.With(b.times[i])
+	}
+	for i, limit := to-1, calendar.Floor(b.times[to-1], finestGrain); i >= from && b.times[i] >= limit; i-- {
+		times = times.With(b.times[i])
+	}
+	return times
 }
 
 // subsets lists the sets of dimensions that get nodes, largest first: all of them for a few
@@ -117,7 +131,7 @@ func (b *builder) findCandidates() []*candidate {
 			if set != 0 {
 				records = b.countRecords(b.spans[i], rows/fewestRowsPerRecord)
 			}
-			if records > rows/fewestRowsPerRecord {
+			if b.Pace(rows); records > rows/fewestRowsPerRecord {
 				i = int(b.spans[i].Next) - 1 // the spans inside would shrink even less
 				continue
 			}

@@ -82,6 +82,7 @@ type Need struct {
 	ColumnIDs    []int             // the dimensions that it filters or groups by
 	Fingerprints []string          // of its aggregate states
 	Buckets      []calendar.Bucket // within which it tells no times apart
+	ByTenant     bool              // whether it tells tenants apart
 }
 
 // Search is one query's Need, matched against one tree at a time.
@@ -141,6 +142,7 @@ func (s *Search) inOneBucket(times vector.Span) bool {
 
 // Node stands for all of a tenant's rows whose time is in Times.
 type Node struct {
+	Tree  *Tree
 	Times vector.Span
 	// From and To number those rows in order of tenant and time.
 	From, To             int
@@ -148,9 +150,9 @@ type Node struct {
 }
 
 // Cover appends, in order of time, the fewest disjoint nodes of a tenant that serve s: each lies
-// inside the window and in one bucket, and has the dimensions and metrics needed.
+// inside the window and in one bucket, and has the dimensions and metrics needed. t may be nil.
 func (t *Tree) Cover(dst []Node, tenant int, s *Search) []Node {
-	if !s.bind(t) {
+	if t == nil || !s.bind(t) {
 		return dst
 	}
 	bounds := pagefile.Array[uint32](t.file, t.meta.Tenants, tenant, 2)
@@ -170,7 +172,7 @@ func (t *Tree) Cover(dst []Node, tenant int, s *Search) []Node {
 			switch n := t.smallestNode(sp.FirstNode, pair[1].FirstNode, s); {
 			case n == nil:
 			case s.Window.Covers(sp.Times) && s.inOneBucket(sp.Times):
-				dst = append(dst, Node{sp.Times, int(sp.From), int(sp.To), int(n.FirstRecord), int(n.Records)})
+				dst = append(dst, Node{t, sp.Times, int(sp.From), int(sp.To), int(n.FirstRecord), int(n.Records)})
 			default:
 				next = i + 1
 			}

@@ -45,7 +45,7 @@ func newSample(f *testing.F) *sample {
 	}
 	rows.Append(batch)
 	var file bytes.Buffer
-	if _, err := rows.Write(&file); err != nil {
+	if _, err := rows.View().Draft().Write(&file, segment.FullSpeed); err != nil {
 		f.Fatal(err)
 	}
 	return &sample{table, file.Bytes()}

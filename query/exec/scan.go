@@ -28,10 +28,12 @@ type scanner struct {
 	cursor  segment.Cursor
 	pending stretch
 	picks   []uint32
+	// scraps are the rows of short stretches that lie in the window, which share a batch.
+	scraps []uint32
 
-	search  startree.Search
-	nodes   []startree.Node
-	records segment.Records
+	search        startree.Search
+	nodes, totals []startree.Node
+	records       segment.Records
 }
 
 func (r *Run) initScanner() {
@@ -64,7 +66,7 @@ func (r *Run) prepareTable(t *schema.Table) (err error) {
 	if r.access, err = r.call.Scope.Access(t); err != nil {
 		return err
 	}
-	r.seesAll, r.window, r.pending = r.access.All(t), vector.Everything, stretch{}
+	r.seesAll, r.window, r.pending, r.scraps = r.access.All(t), vector.Everything, stretch{}, r.scraps[:0]
 	r.records.Reset()
 	for _, bound := range r.plan.TimeBounds {
 		value, err := r.context.Constant(bound.Constants[0])
@@ -134,44 +136,54 @@ func (r *Run) reach() vector.Span {
 	return r.window
 }
 
-func (r *Run) scanSnapshot(snapshot segment.Snapshot) error {
-	sealed := snapshot.Sealed.Segments()
-	total := len(sealed) + len(snapshot.Consuming)
-	r.Stats.AllSegments += int64(len(sealed))
-	for step := 0; step < total && !r.done(); step++ {
-		i := step
-		if r.newestFirst {
-			i = total - 1 - step
-		}
-		var err error
-		if i >= len(sealed) {
-			err = r.scanConsuming(snapshot.Consuming[i-len(sealed)])
-		} else if r.reach().Overlaps(sealed[i].Times()) {
-			err = r.scanSealed(sealed[i])
-		}
-		if err != nil {
-			return err
-		}
+// ordered returns position i of n, counted from the end if the newest rows are wanted first.
+func (r *Run) ordered(i, n int) int {
+	if r.newestFirst {
+		return n - 1 - i
 	}
-	return nil
+	return i
 }
 
-func (r *Run) scanConsuming(view segment.View) error {
-	r.chunks.Open(view, &r.access, r.reach())
-	for !r.done() {
-		rows, times, ok := r.chunks.Next()
-		if !ok {
-			break
-		}
-		if r.plan.Table.Time != schema.NoColumn && !r.reach().Overlaps(times) {
-			continue
-		}
-		r.Stats.ConsumingRows += int64(rows)
-		if err := r.scanBatch(&r.chunks, vector.Range(0, rows), times, nil); err != nil {
-			return err
+func (r *Run) scanSnapshot(snapshot segment.Snapshot) (err error) {
+	runs := snapshot.Sealed.Runs()
+	total := len(runs) + len(snapshot.Consuming)
+	r.Stats.AllSegments += int64(snapshot.Sealed.Len())
+	for step := 0; step < total && !r.done() && err == nil; step++ {
+		if i := r.ordered(step, total); i >= len(runs) {
+			err = r.scanConsuming(snapshot.Consuming[i-len(runs)])
+		} else if r.reach().Overlaps(runs[i].Times) {
+			err = r.scanSegments(runs[i].Allowed(&r.access), &r.Stats.Segments)
 		}
 	}
-	return nil
+	return err
+}
+
+// scanSegments scans sealed segments, and adds the number of those that had something to read.
+func (r *Run) scanSegments(segments []*segment.Sealed, read *int64) (err error) {
+	for step := 0; step < len(segments) && !r.done() && err == nil; step++ {
+		if s, before := segments[r.ordered(step, len(segments))], r.Stats.RowsScanned+r.Stats.TreeRows; r.reach().Overlaps(s.Times()) {
+			err = r.scanSealed(s)
+			*read += int64(vector.Bit(r.Stats.RowsScanned+r.Stats.TreeRows > before))
+		}
+	}
+	return err
+}
+
+func (r *Run) scanConsuming(view segment.View) (err error) {
+	before := r.Stats.RowsScanned
+	r.alone = true // helpers walk only the sealed segments
+	digests := r.chunks.Open(view, &r.access, r.reach(), !r.call.PlainScan)
+	for !r.done() && err == nil {
+		rows, times, ok := r.chunks.Next()
+		if !ok {
+			err = r.scanSegments(digests, new(int64))
+			break
+		} else if r.plan.Table.Time == schema.NoColumn || r.reach().Overlaps(times) {
+			err = r.scanBatch(&r.chunks, rows, times, nil)
+		}
+	}
+	r.alone, r.Stats.ConsumingRows = false, r.Stats.ConsumingRows+r.Stats.RowsScanned-before
+	return err
 }
 
 // scanBatch consumes those of rows that lie in the window and in none of the covered nodes.
@@ -180,10 +192,8 @@ func (r *Run) scanBatch(src vector.Source, rows vector.Rows, times vector.Span, 
 	if r.Stats.RowsScanned += int64(rows.Len()); r.plan.Dry {
 		return nil
 	}
-	if src == vector.Source(&r.cursor) {
-		if mine, err := r.takesTurn(); !mine {
-			return err
-		}
+	if mine, err := r.takesTurn(); !mine {
+		return err
 	}
 	if r.plan.Table.Time == schema.NoColumn || r.window.Covers(times) && len(covered) == 0 {
 		return r.consume(src, rows)

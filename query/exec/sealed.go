@@ -7,11 +7,12 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// Below these numbers of rows, scanning is faster than the thing named.
+// Below these numbers of rows, the thing named does not pay.
 const (
-	fewestSoughtRows  = 32   // a binary search by time, for each of many tenants
-	fewestPrunedRows  = 256  // asking min/max and Bloom filters
-	fewestIndexedRows = 4096 // opening an inverted index
+	fewestSoughtRows   = 32   // a binary search by time, for each of many tenants
+	fewestOwnBatchRows = 128  // a batch for one stretch alone
+	fewestPrunedRows   = 256  // asking min/max and Bloom filters
+	fewestIndexedRows  = 4096 // opening an inverted index
 )
 
 // stretch is a range of a sealed segment's rows to be scanned.
@@ -23,29 +24,68 @@ type stretch struct {
 	covered []startree.Node
 }
 
-func (r *Run) scanSealed(s *segment.Sealed) error {
-	c := &r.cursor
-	if !c.Open(s, &r.access) {
+func (r *Run) scanSealed(s *segment.Sealed) (err error) {
+	if !r.cursor.Open(s, &r.access) {
 		return nil
 	}
-	tenants, before := c.Tenants(), r.Stats.RowsScanned+r.Stats.TreeRows
-	for tenant := 0; tenant < tenants && !r.done(); tenant++ {
+	if r.totals = r.totals[:0]; r.plan.Tree != nil && !r.plan.Tree.ByTenant && !r.call.PlainScan {
+		r.totals = r.cursor.CoverTotal(r.totals, &r.search)
+	}
+	if len(r.totals) > 0 {
+		err = r.scanAroundTotals(s)
+	} else {
+		err = r.scanTenants()
+	}
+	if err != nil {
+		return err
+	}
+	return r.flushRecords()
+}
+
+// scanAroundTotals takes the nodes that stand for all tenants, and then the times between them tenant by tenant.
+func (r *Run) scanAroundTotals(s *segment.Sealed) error {
+	for _, node := range r.totals {
+		if err := r.addNode(0, node); err != nil {
+			return err
+		}
+	}
+	window, searched := r.window, r.search.Window
+	defer func() { r.window, r.search.Window = window, searched }()
+	gap, row := window, 0
+	for i := 0; i <= len(r.totals); i++ {
+		next := startree.Node{From: s.Rows}
+		if gap.Max = window.Max; i < len(r.totals) {
+			next = r.totals[i]
+			gap.Max = next.Times.Min - 1
+		}
+		if r.window, r.search.Window = gap, gap; row < next.From && !gap.IsEmpty() {
+			if err := r.scanTenants(); err != nil {
+				return err
+			}
+		}
+		gap.Min, row = next.Times.Max+1, next.To
+	}
+	return nil
+}
+
+func (r *Run) scanTenants() (err error) {
+	c := &r.cursor
+	tenants := c.Tenants()
+	for tenant := 0; tenant < tenants && !r.done() && err == nil; tenant++ {
 		rows := stretch{from: c.Start(tenant), to: c.Start(tenant + 1)}
-		var err error
 		if r.call.PlainScan || tenants > 1 && rows.to-rows.from < fewestSoughtRows {
 			err = r.queue(rows)
 		} else {
 			err = r.scanTenant(tenant, rows)
 		}
-		if err != nil {
-			return err
-		}
 	}
-	if err := r.flushPending(); err != nil {
+	if err == nil {
+		err = r.flushPending()
+	}
+	if err != nil {
 		return err
 	}
-	r.Stats.Segments += int64(vector.Bit(r.Stats.RowsScanned+r.Stats.TreeRows > before))
-	return r.flushRecords()
+	return r.flushScraps()
 }
 
 // scanTenant takes what it can from the star-tree, and scans the rest.
@@ -125,6 +165,10 @@ func (r *Run) queue(s stretch) error {
 	case short && r.pending.from < r.pending.to && r.pending.to == s.from:
 		r.pending.to, r.pending.ordered = s.to, false
 		return nil
+	case r.groups != nil && r.pending.ordered && r.pending.to-r.pending.from < fewestOwnBatchRows:
+		if err := r.scrapPending(); err != nil {
+			return err
+		}
 	}
 	if err := r.flushPending(); err != nil {
 		return err
@@ -133,6 +177,25 @@ func (r *Run) queue(s stretch) error {
 		return nil
 	}
 	return r.flushPending()
+}
+
+func (r *Run) scrapPending() (err error) {
+	s := r.pending
+	if r.pending = (stretch{}); len(r.scraps)+s.to-s.from > vector.BatchRows {
+		err = r.flushScraps()
+	}
+	for row := s.from; row < s.to; row++ {
+		r.scraps = append(r.scraps, uint32(row))
+	}
+	return err
+}
+
+func (r *Run) flushScraps() error {
+	scraps := r.scraps
+	if r.scraps = scraps[:0]; len(scraps) == 0 {
+		return nil
+	}
+	return r.scanBatch(&r.cursor, vector.Picked(scraps), r.window, nil)
 }
 
 func (r *Run) flushPending() error {

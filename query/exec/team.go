@@ -32,18 +32,21 @@ type team struct {
 
 // teamwork is the part of a Run that shares out batches.
 type teamwork struct {
-	sealed   *segment.Set
-	team     *team
-	isHelper bool
-	batch    int64
-	turn     int64
+	sealed          *segment.Set
+	team            *team
+	isHelper, alone bool
+	batch           int64
+	turn            int64
 }
 
 // errRelieved ends a helper whose core is needed for another query.
 var errRelieved = errors.New("relieved")
 
-// takesTurn reports whether this run is to read the next batch of a sealed segment.
+// takesTurn reports whether this run is to read the next batch.
 func (r *Run) takesTurn() (bool, error) {
+	if r.alone {
+		return true, nil
+	}
 	turn, starts := r.batch/batchesPerTurn, r.batch%batchesPerTurn == 0
 	if r.batch++; r.team == nil && starts && turn >= soloTurns {
 		r.recruit(turn)

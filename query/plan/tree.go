@@ -44,7 +44,9 @@ func treeNeed(p *Plan) (_ *startree.Need, whyNot string) {
 		case e.Bucket.Width != calendar.Interval{} && e.Args[0].IsColumn() && e.Reads == t.Time:
 			need.Buckets = appendNew(need.Buckets, e.Bucket)
 			return false
-		case !e.IsColumn() || e.Reads == t.Tenant:
+		case !e.IsColumn():
+		case e.Reads == t.Tenant:
+			need.ByTenant = true
 		case e.Reads == t.Time:
 			whyNot = fmt.Sprintf("%s is used other than as a bound or in buckets", t.Columns[t.Time].Name)
 		case slices.Contains(t.TreeDimensions, e.Reads):

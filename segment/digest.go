@@ -1,0 +1,56 @@
+package segment
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/gamaydb/gamay/pagefile"
+)
+
+// A digest is a sealed segment in memory that holds a range of a Mutable's rows again. It gives
+// rows that are still consuming their order, indexes and star-tree.
+
+// fewestDigestedRows are scanned about as fast as a digest is searched.
+const fewestDigestedRows = 4096
+
+// Digests returns the segments that hold the view's first rows.
+func (v View) Digests() []*Sealed {
+	if v.digests == nil {
+		return nil
+	}
+	return *v.digests
+}
+
+func countRows(segments []*Sealed) (rows int) {
+	for _, s := range segments {
+		rows += s.Rows
+	}
+	return rows
+}
+
+// Digest makes a digest of the view's newer rows, if they are enough, for later views to use.
+// It takes in the last digests until the one before is much larger, so that they stay few.
+// It may run beside the writer, but not beside itself.
+func (f *Family) Digest(v View, pace Pace) (made bool, _ error) {
+	const growth = 3
+	kept := View{digests: v.segment.digests.Load()}.Digests()
+	if v.Rows-countRows(kept) < fewestDigestedRows {
+		return false, nil
+	}
+	for len(kept) > 0 && kept[len(kept)-1].Rows < growth*(v.Rows-countRows(kept)) {
+		kept = kept[:len(kept)-1]
+	}
+	var image bytes.Buffer
+	if _, err := v.draftFrom(countRows(kept)).Write(&image, pace); err != nil {
+		return false, err
+	}
+	file, err := pagefile.FromBytes("of consuming rows", bytes.Clone(image.Bytes()))
+	if err != nil {
+		return false, err
+	}
+	digest, err := f.Load(file)
+	if err == nil {
+		v.segment.digests.Store(new(append(slices.Clone(kept), digest)))
+	}
+	return err == nil, err
+}

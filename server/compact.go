@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/compaction"
+	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/rpc"
+)
+
+const compactionInterval = 5 * time.Second
+
+func (sh *shard) forCompaction() compaction.Shard {
+	return compaction.Shard{TableID: sh.table.ID, Number: sh.number, Open: sh.openSegment}
+}
+
+// compactAll merges segments in the background until ctx ends.
+func (s *Server) compactAll(ctx context.Context) {
+	for catalog.Pause(ctx, compactionInterval) {
+		var shards []compaction.Shard
+		for _, sh := range s.roster.Load().shards {
+			shards = append(shards, sh.forCompaction())
+		}
+		if err := s.compactor.Background(ctx, shards, time.Now()); err != nil && ctx.Err() == nil {
+			slog.Warn("cannot merge segments; will try again", "error", err)
+		}
+	}
+}
+
+// Compact implements rpc.Server.
+func (s *Server) Compact(ctx context.Context, ref rpc.Shard) (int64, error) {
+	sh, err := s.shard(ref, time.Now().Add(patience))
+	if err != nil {
+		return 0, err
+	}
+	var revision int64
+	if err = s.Storage.Catalog.Await(ctx, ref.Epoch); err == nil {
+		revision, err = s.compactor.Thoroughly(ctx, sh.forCompaction())
+	}
+	if err == nil {
+		err = sh.awaitLoaded(ctx, revision)
+	}
+	if err != nil && !errors.Is(err, catalog.ErrTableGone) {
+		return 0, errcode.Unavailable.Errorf("compacting shard %d of table %q: %w", sh.number, sh.table.Name, err)
+	}
+	return revision, err
+}

@@ -20,6 +20,21 @@ type Groups struct {
 	N   int
 	IDs []uint32
 	One uint32
+	// Ends, if not nil, cuts the values into runs, and IDs has a group for each run. Only Feed and Spread take this form.
+	Ends []uint32
+}
+
+// Spread returns the same groups without runs, built in buf.
+func (g Groups) Spread(buf []uint32) Groups {
+	if g.Ends == nil {
+		return g
+	}
+	from := uint32(0)
+	for run, to := range g.Ends {
+		vector.Fill(buf[from:to], g.IDs[run])
+		from = to
+	}
+	return Groups{N: g.N, IDs: buf[:g.N]}
 }
 
 // At returns the group of value i.
@@ -82,11 +97,14 @@ type family struct {
 	name string
 	// stored says that a star-tree may hold it, under its name.
 	stored bool
-	heavy  bool
+	// heavyBytes, if a state can take much more than a few words, estimates its size from its number of values.
+	heavyBytes func(values int) int
 	// coded says that Add takes coded values too.
 	coded bool
-	parts func(State) []vector.Kind
-	new   func(State) Accumulator
+	// byRuns says that Add is much faster on values of one group.
+	byRuns bool
+	parts  func(State) []vector.Kind
+	new    func(State) Accumulator
 }
 
 func oneString(State) []vector.Kind { return []vector.Kind{vector.String} }
@@ -116,6 +134,12 @@ func (s *State) Feed(a Accumulator, groups Groups, c *expr.Context, src vector.S
 			values.Flatten()
 		}
 	}
+	if groups.Ends != nil && s.family.byRuns {
+		addRuns(a, groups, values, c.Vector())
+		return nil
+	} else if groups.Ends != nil {
+		groups = groups.Spread(c.Positions(groups.N))
+	}
 	if s.By == nil {
 		a.Add(groups, values)
 		return nil
@@ -125,6 +149,20 @@ func (s *State) Feed(a Accumulator, groups Groups, c *expr.Context, src vector.S
 		a.(*picker).addBy(groups, values, by)
 	}
 	return err
+}
+
+func addRuns(a Accumulator, groups Groups, values, part *vector.Vector) {
+	if values == nil {
+		part = nil
+	}
+	from := 0
+	for run, to := range groups.Ends {
+		if part != nil {
+			part.Take(values, vector.Range(from, int(to)))
+		}
+		a.Add(Groups{N: int(to) - from, One: groups.IDs[run]}, part)
+		from = int(to)
+	}
 }
 
 // NewBatch returns empty vectors for Export and Merge.
@@ -137,7 +175,15 @@ func (s State) NewBatch() vector.Batch {
 }
 
 // Heavy reports whether one group's state can take much more than a few words.
-func (s State) Heavy() bool { return s.family.heavy }
+func (s State) Heavy() bool { return s.family.heavyBytes != nil }
+
+// HeavyBytes estimates the stored size of a Heavy state of so many values, and is 0 for any other.
+func (s State) HeavyBytes(values int) int {
+	if !s.Heavy() {
+		return 0
+	}
+	return s.family.heavyBytes(values)
+}
 
 // Fingerprint identifies the state, its Filter aside, as expr.Expr.Fingerprint does.
 func (s State) Fingerprint(columns []schema.Column) (string, bool) {

@@ -13,7 +13,7 @@ import (
 const mostBins = 1000
 
 // The state of HISTOGRAM is its result.
-var binsFamily = &family{name: "bins", heavy: true, parts: oneString,
+var binsFamily = &family{name: "bins", parts: oneString,
 	new: func(s State) Accumulator { return &bins{edges: floatsOf(s.edges)} }}
 
 func floatsOf(array string) []float64 {

@@ -7,7 +7,7 @@ import (
 )
 
 var countFamily = &family{
-	name: "count", stored: true, coded: true,
+	name: "count", stored: true, coded: true, byRuns: true,
 	parts: func(State) []vector.Kind { return []vector.Kind{vector.Int} },
 	new:   func(State) Accumulator { return &counter{} },
 }

@@ -93,21 +93,25 @@ func (d *deferred) fold(groups vector.Rows) {
 		d.wanted[g], d.folded[g] = d.wanted[g]|(d.folded[g]^1), 1
 	}
 	d.anyFolded, d.part = true, vector.Resized(d.part, 1)
-	for _, w := range [...]*waiting{&d.values, &d.states} {
-		all := vector.Range(0, len(w.groups))
-		for at := 0; at < all.Len() && d.err == nil; at += vector.BatchRows {
-			batch := all.Batch(at)
-			d.positions = vector.Resized(d.positions, batch.Len())
-			vector.Gather(d.positions, d.wanted, w.groups[batch.From:batch.To])
-			picks := vector.Compress(d.positions)
-			rows := batch.Pick(picks, picks)
-			d.ids = vector.Resized(d.ids, rows.Len())
-			vector.Gather(d.ids, w.groups, rows.Picks)
-			if d.part[0].Take(&w.input[0], rows); w == &d.values {
-				d.Accumulator.Add(Groups{N: rows.Len(), IDs: d.ids}, &d.part[0])
-			} else {
-				d.err = d.Merge(Groups{N: rows.Len(), IDs: d.ids}, d.part)
-			}
+	d.foldWaiting(&d.values)
+	d.foldWaiting(&d.states)
+}
+
+func (d *deferred) foldWaiting(w *waiting) {
+	all := vector.Range(0, len(w.groups))
+	for at := 0; at < all.Len() && d.err == nil; at += vector.BatchRows {
+		batch := all.Batch(at)
+		d.positions, d.ids = vector.Resized(d.positions, batch.Len()), vector.Resized(d.ids, batch.Len())
+		positions, ids, wanted, n := d.positions, d.ids, d.wanted, uint32(0)
+		for i, g := range w.groups[batch.From:batch.To] {
+			positions[n], ids[n] = uint32(at+i), g
+			n += wanted[g]
+		}
+		groups := Groups{N: int(n), IDs: ids[:n]}
+		if d.part[0].Take(&w.input[0], vector.Picked(positions[:n])); w == &d.values {
+			d.Accumulator.Add(groups, &d.part[0])
+		} else {
+			d.err = d.Merge(groups, d.part)
 		}
 	}
 }

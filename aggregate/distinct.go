@@ -7,7 +7,7 @@ import (
 )
 
 // The state of an aggregate with DISTINCT is an array of the values.
-var distinctFamily = &family{name: "distinct", heavy: true, coded: true, parts: oneString,
+var distinctFamily = &family{name: "distinct", coded: true, parts: oneString,
 	new: func(s State) Accumulator { return &distinctSets{kind: s.Arg.Kind()} }}
 
 func overDistinct(call Call, args []*expr.Expr) (Call, error) {

@@ -8,10 +8,17 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// A packed histogram is a run of counters for each occupied octave, little-endian:
+// A packed histogram has a part for each occupied octave, little-endian:
 //
-//	| octave u16 | first step u8 | (counters-1) u6, log2 of their size u2 | counters |
-const runHeaderLen = 4
+//	| header u8 | octave u16, if the header has newOctave; otherwise it is the next | body |
+//
+// With hasCounters the body is a u64 with a bit for each occupied step, and then their counts less
+// one, of 2^sizeMask bits each. Otherwise it lists the step of each of sizeMask values in a byte.
+const (
+	newOctave   = 0x80
+	hasCounters = 0x40
+	sizeMask    = 0x3f
+)
 
 // largestCount is far more rows than a table holds, and leaves room to add counters up.
 const largestCount = 1 << 48
@@ -19,81 +26,124 @@ const largestCount = 1 << 48
 func (h *histograms) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
 		h.packed = h.packed[:0]
+		next := uint32(octaves)
 		for buckets := h.sorted(groups.At(i)); len(buckets) > 0; {
-			var page [steps]int64
-			first := buckets[0].key
-			last, largest := first, int64(0)
-			for ; len(buckets) > 0 && buckets[0].key>>stepBits == first>>stepBits; buckets = buckets[1:] {
-				last = buckets[0].key
-				page[last&stepMask] += buckets[0].count
-				largest = max(largest, page[last&stepMask])
+			octave, n := buckets[0].key>>stepBits, 1
+			for n < len(buckets) && buckets[n].key>>stepBits == octave {
+				n++
 			}
-			sizeLog := bits.Len(uint(bits.Len64(uint64(largest))-1) / 8)
-			h.packed = binary.LittleEndian.AppendUint16(h.packed, uint16(first>>stepBits))
-			h.packed = append(h.packed, byte(first&stepMask), byte(last-first)|byte(sizeLog)<<stepBits)
-			for _, count := range page[first&stepMask : last&stepMask+1] {
-				h.packed = binary.LittleEndian.AppendUint64(h.packed, uint64(count))[:len(h.packed)+1<<sizeLog]
+			header := len(h.packed)
+			if h.packed = append(h.packed, 0); octave != next {
+				h.packed = binary.LittleEndian.AppendUint16(h.packed, uint16(octave))
+				h.packed[header] = newOctave
 			}
+			var flags byte
+			h.packed, flags = appendOctave(h.packed, buckets[:n])
+			h.packed[header] |= flags
+			buckets, next = buckets[n:], octave+1
 		}
 		state[0].Append(vector.Value{Str: vector.UnsafeString(h.packed)})
 	}
 }
 
+// appendOctave appends the shorter body for some buckets, and returns its part of the header.
+func appendOctave(dst []byte, buckets []bucket) ([]byte, byte) {
+	var occupied, union uint64
+	var total int64
+	for _, b := range buckets {
+		occupied, union, total = occupied|1<<(b.key&stepMask), union|uint64(b.count-1), total+b.count
+	}
+	sizeLog := bits.Len(uint(max(bits.Len64(union), 1) - 1))
+	length := (len(buckets)<<sizeLog + 7) / 8
+	if total <= int64(min(8+length, sizeMask)) {
+		for _, b := range buckets {
+			for range b.count {
+				dst = append(dst, byte(b.key&stepMask))
+			}
+		}
+		return dst, byte(total)
+	}
+	dst = binary.LittleEndian.AppendUint64(dst, occupied)
+	end, word, used := len(dst)+length, uint64(0), 0
+	for _, b := range buckets {
+		if word, used = word|uint64(b.count-1)<<used, used+1<<sizeLog; used == 64 {
+			dst, word, used = binary.LittleEndian.AppendUint64(dst, word), 0, 0
+		}
+	}
+	return binary.LittleEndian.AppendUint64(dst, word)[:end], hasCounters | byte(sizeLog)
+}
+
+var errMalformedHistogram = errcode.Corrupt.Errorf("malformed percentile histogram")
+
 func (h *histograms) Merge(groups Groups, state vector.Batch) error {
 	for i, text := range state[0].Strs {
 		group, packed := groups.At(i), vector.UnsafeBytes(text)
-		g := &h.groups[group]
-		paged := g.line != 0 || len(packed) > 2*longestList
-		for len(packed) > 0 {
-			if len(packed) < runHeaderLen {
+		paged := h.groups[group].line != 0 || len(packed) > longestList
+		for octave := uint32(octaves); len(packed) > 0; octave++ {
+			header := packed[0]
+			if packed = packed[1:]; header&newOctave != 0 && len(packed) >= 2 {
+				octave, packed = uint32(binary.LittleEndian.Uint16(packed)), packed[2:]
+			} else if header&newOctave != 0 {
 				return errMalformedHistogram
 			}
-			octave, first := uint32(binary.LittleEndian.Uint16(packed)), int(packed[2])
-			n, sizeLog := int(packed[3]&stepMask)+1, packed[3]>>stepBits
-			if packed = packed[runHeaderLen:]; octave >= octaves || first+n > steps || n<<sizeLog > len(packed) {
+			var ok bool
+			switch {
+			case octave >= octaves:
+			case paged:
+				packed, ok = addOctave(h.page(&h.groups[group], octave), header, packed)
+			default:
+				packed, ok = h.listOctave(group, octave, header, packed)
+			}
+			if !ok {
 				return errMalformedHistogram
 			}
-			for at := 0; sizeLog == 3 && at < 8*n; at += 8 {
-				if binary.LittleEndian.Uint64(packed[at:]) > largestCount {
-					return errMalformedHistogram
-				}
-			}
-			if paged {
-				addCounters(h.page(g, octave)[first:first+n], packed, sizeLog)
-			} else {
-				var page [steps]int64
-				addCounters(page[first:first+n], packed, sizeLog)
-				for step, count := range page[:first+n] {
-					if count != 0 {
-						h.add(group, octave<<stepBits|uint32(step), count)
-					}
-				}
-			}
-			packed = packed[n<<sizeLog:]
 		}
 	}
 	return nil
 }
 
-var errMalformedHistogram = errcode.Corrupt.Errorf("malformed percentile histogram")
-
-func addCounters(counts []int64, packed []byte, sizeLog byte) {
-	switch le := binary.LittleEndian; sizeLog {
-	case 0:
-		for i, count := range packed[:len(counts)] {
-			counts[i] += int64(count)
-		}
-	case 1:
-		for i := range counts {
-			counts[i] += int64(le.Uint16(packed[2*i:]))
-		}
-	case 2:
-		for i := range counts {
-			counts[i] += int64(le.Uint32(packed[4*i:]))
-		}
-	default:
-		for i := range counts {
-			counts[i] += int64(le.Uint64(packed[8*i:]))
+// listOctave is addOctave for a group that may stay without pages.
+func (h *histograms) listOctave(group, octave uint32, header byte, packed []byte) (rest []byte, ok bool) {
+	var page [steps]int64
+	rest, ok = addOctave(&page, header, packed)
+	for step, count := range page {
+		if count != 0 {
+			h.add(group, octave<<stepBits|uint32(step), count)
 		}
 	}
+	return rest, ok
+}
+
+// addOctave adds the body at the start of packed to a page, and returns what follows it.
+func addOctave(page *[steps]int64, header byte, packed []byte) (rest []byte, ok bool) {
+	size := int(header & sizeMask)
+	if header&hasCounters == 0 {
+		for _, step := range packed[:min(size, len(packed))] {
+			page[step&stepMask]++
+		}
+		return packed[min(size, len(packed)):], size <= len(packed)
+	}
+	if size > 6 || len(packed) < 8 {
+		return nil, false
+	}
+	occupied, width := binary.LittleEndian.Uint64(packed), uint(1)<<size
+	end := 8 + (bits.OnesCount64(occupied)<<size+7)/8
+	if end > len(packed) {
+		return nil, false
+	}
+	mask, union := uint64(1)<<width-1, uint64(0)
+	for counters := packed[8:]; occupied != 0; counters = counters[min(8, len(counters)):] {
+		var padded [8]byte
+		source := counters
+		if len(source) < len(padded) {
+			copy(padded[:], source)
+			source = padded[:]
+		}
+		word := binary.LittleEndian.Uint64(source)
+		for n := 64 >> size; n > 0 && occupied != 0; n, occupied, word = n-1, occupied&(occupied-1), word>>(width&63) {
+			page[bits.TrailingZeros64(occupied)&stepMask] += int64(word&mask) + 1
+			union |= word & mask
+		}
+	}
+	return packed[end:], union < largestCount
 }

@@ -12,10 +12,11 @@ import (
 
 // The state of a percentile is a packed histogram, whatever the fraction.
 var histogramFamily = &family{
-	name:  "histogram",
-	heavy: true, stored: true,
-	parts: oneString,
-	new:   func(s State) Accumulator { return newHistograms(s.Arg.Kind() == vector.Int) },
+	name:       "histogram",
+	stored:     true,
+	heavyBytes: func(values int) int { return min(values+4, int(14*math.Pow(float64(values), 0.4)), 800) },
+	parts:      oneString,
+	new:        func(s State) Accumulator { return newHistograms(s.Arg.Kind() == vector.Int) },
 }
 
 func bindApproximate(whole float64) bindFunc {
@@ -32,7 +33,7 @@ func bindApproximate(whole float64) bindFunc {
 }
 
 // longestList is the number of entries past which a group's histogram gets pages.
-const longestList = 32
+const longestList = 16
 
 // histograms keeps a group's counts in a short list at first, so that a million small groups
 // stay small, and then in a page of counters for each octave that the group has values in.
@@ -50,6 +51,7 @@ type histograms struct {
 	counts      []int64
 
 	keys, ids []uint32
+	floats    []float64
 	buckets   []bucket
 	packed    []byte
 }
@@ -90,48 +92,42 @@ func (h *histograms) Bytes() int {
 }
 
 func (h *histograms) Add(groups Groups, values *vector.Vector) {
-	h.keys = vector.Resized(h.keys, groups.N)
-	keys := h.keys
+	floats, ids := values.Floats, groups.IDs
 	if values.Kind == vector.Int {
+		h.floats = vector.Resized(h.floats, groups.N)
 		for i, x := range values.Ints {
-			keys[i] = bucketOf(float64(x))
+			h.floats[i] = float64(x)
 		}
-	} else {
-		for i, f := range values.Floats {
-			if bits := math.Float64bits(f); isPositiveNormal(bits) {
-				keys[i] = normalKey(bits)
-			} else {
-				keys[i] = bucketOf(f)
-			}
-		}
+		floats = h.floats
 	}
-	if len(values.Nulls) != 0 {
-		for i, key := range keys {
-			if !values.Nulls[i] {
-				h.add(groups.At(i), key, 1)
-			}
-		}
-		return
-	}
-	ids := groups.IDs
 	if ids == nil {
 		h.ids = groups.list(h.ids)
 		ids = h.ids
 	}
-	for i := h.addToPages(ids, keys, 0); i < len(keys); i = h.addToPages(ids, keys, i+1) {
-		h.add(ids[i], keys[i], 1)
+	for i := 0; i < len(floats); i++ {
+		if len(values.Nulls) == 0 {
+			i = h.addToPages(ids, floats, i)
+		}
+		if i < len(floats) && !values.IsNull(i) {
+			h.add(ids[i], bucketOf(floats[i]), 1)
+		}
 	}
 }
 
-// addToPages counts keys from position i on, and stops at the first that has no page yet.
-func (h *histograms) addToPages(ids, keys []uint32, i int) int {
-	groups, directory, counts, laneBits := h.groups, h.directory, h.counts, h.laneBits&31
-	for ids = ids[:len(keys)]; i < len(keys); i++ {
-		start := directory[groups[ids[i]].line<<laneBits|uint32(h.lanes[keys[i]>>stepBits])]
+// addToPages counts values from position i on, and stops at the first that is unusual or has no page yet.
+func (h *histograms) addToPages(ids []uint32, floats []float64, i int) int {
+	groups, directory, counts, lanes := h.groups, h.directory, h.counts, &h.lanes
+	for ids = ids[:len(floats)]; i < len(floats); i++ {
+		bits := math.Float64bits(floats[i])
+		if !isPositiveNormal(bits) {
+			break
+		}
+		key := normalKey(bits)
+		start := directory[groups[ids[i]].line<<(h.laneBits&31)|uint32(lanes[key>>stepBits])]
 		if start == 0 {
 			break
 		}
-		counts[start+keys[i]&stepMask]++
+		counts[start+key&stepMask]++
 	}
 	return i
 }
@@ -147,7 +143,7 @@ func (h *histograms) add(group, key uint32, count int64) {
 }
 
 // page returns a group's counters for an octave, valid until the next call.
-func (h *histograms) page(g *histogram, octave uint32) []int64 {
+func (h *histograms) page(g *histogram, octave uint32) *[steps]int64 {
 	if g.line == 0 {
 		g.line = uint32(len(h.directory) >> h.laneBits)
 		h.directory = vector.Extended(h.directory, len(h.directory)+1<<h.laneBits)
@@ -163,7 +159,7 @@ func (h *histograms) page(g *histogram, octave uint32) []int64 {
 		*start = uint32(len(h.counts))
 		h.counts = vector.Extended(h.counts, len(h.counts)+steps)
 	}
-	return h.counts[*start:][:steps]
+	return (*[steps]int64)(h.counts[*start:])
 }
 
 func (h *histograms) addLane(octave uint32) {
@@ -186,8 +182,15 @@ func (h *histograms) sorted(group int) []bucket {
 			buckets = append(buckets, bucket{e.key, e.count})
 		}
 		slices.SortFunc(buckets, func(a, b bucket) int { return cmp.Compare(a.key, b.key) })
-		h.buckets = buckets
-		return buckets
+		h.buckets = buckets[:0]
+		for _, b := range buckets {
+			if last := len(h.buckets) - 1; last >= 0 && h.buckets[last].key == b.key {
+				h.buckets[last].count += b.count
+			} else {
+				h.buckets = append(h.buckets, b)
+			}
+		}
+		return h.buckets
 	}
 	h.keys = append(h.keys[:0], h.laneOctaves[1:]...)
 	slices.Sort(h.keys)
@@ -196,11 +199,13 @@ func (h *histograms) sorted(group int) []bucket {
 		if start == 0 {
 			continue
 		}
+		n := len(buckets)
+		buckets = slices.Grow(buckets, steps)[:n+steps]
 		for step, count := range h.counts[start:][:steps] {
-			if count != 0 {
-				buckets = append(buckets, bucket{octave<<stepBits | uint32(step), count})
-			}
+			buckets[n] = bucket{octave<<stepBits | uint32(step), count}
+			n += vector.Bit(count != 0)
 		}
+		buckets = buckets[:n]
 	}
 	h.buckets = buckets
 	return buckets

@@ -57,7 +57,7 @@ func TestPercentilesAreWithinOnePercentAfterMerging(t *testing.T) {
 }
 
 func FuzzPackedHistogram(f *testing.F) {
-	f.Add("\x70\x0c\x05\x01\x02\x03")
+	f.Add("\x82\x70\x0c\x05\x01\x42\x03\x00\x00\x00\x00\x00\x00\x00\x21")
 	f.Fuzz(func(t *testing.T, packed string) {
 		h := oneHistogram()
 		if h.Merge(Groups{N: 1}, vector.Batch{{Kind: vector.String, Strs: []string{packed}}}) != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // The state of an exact percentile, a mode or a listing is all the values: an array of strings, or 8 bytes for each key.
-var bagFamily = &family{name: "bag", heavy: true, parts: oneString, new: func(s State) Accumulator { return &bags{kind: s.Arg.Kind()} }}
+var bagFamily = &family{name: "bag", parts: oneString, new: func(s State) Accumulator { return &bags{kind: s.Arg.Kind()} }}
 
 // choice is which value of a bag is wanted.
 type choice uint8

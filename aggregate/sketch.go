@@ -28,7 +28,9 @@ const (
 	largestTable = registers / 8
 )
 
-var sketchFamily = &family{name: "hll", heavy: true, stored: true, coded: true, parts: oneString, new: func(State) Accumulator { return &sketches{} }}
+var sketchFamily = &family{name: "hll", stored: true, coded: true, parts: oneString,
+	heavyBytes: func(values int) int { return min(3*values, 1<<14) },
+	new:        func(State) Accumulator { return &sketches{} }}
 
 func bindSketch(_ *expr.Binder, args []*expr.Expr) (Call, error) {
 	return Call{State: State{Arg: args[0], family: sketchFamily}, Type: schema.BigInt}, nil

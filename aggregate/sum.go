@@ -16,7 +16,7 @@ import (
 // The state of a sum is the count of its values, then a float or the two halves of a 128-bit
 // integer. So wide an integer cannot overflow on the way, whatever the order of the rows.
 var sumFamily = &family{
-	name: "sum", stored: true,
+	name: "sum", stored: true, byRuns: true,
 	parts: func(s State) []vector.Kind {
 		if s.Arg.Kind() == vector.Float {
 			return []vector.Kind{vector.Int, vector.Float}

@@ -28,7 +28,8 @@ func (r Run) Compare(other Run) int {
 	return cmp.Or(cmp.Compare(r.MiddleTime, other.MiddleTime), cmp.Compare(r.Key, other.Key))
 }
 
-func newRun(key string, merged bool, segments []Segment) Run {
+// NewRun sums up some segments.
+func NewRun(key string, merged bool, segments []Segment) Run {
 	r := Run{Key: key, Merged: merged, Segments: segments}
 	for _, s := range segments {
 		r.Rows += s.Rows

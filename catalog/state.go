@@ -189,7 +189,7 @@ func (t *Table) applyRun(key string, merged bool, kv *mvccpb.KeyValue) error {
 	if err := json.Unmarshal(kv.Value, &segments); err != nil || len(segments) == 0 {
 		return cmp.Or(err, errors.New("it lists no segment"))
 	}
-	t.runs[key] = newRun(key, merged, segments)
+	t.runs[key] = NewRun(key, merged, segments)
 	return nil
 }
 

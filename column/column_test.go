@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,43 @@ func roundTrip(t *testing.T, r *rand.Rand, v *vector.Vector) float64 {
 			}
 		}
 	}
+	checkSelect(t, r, reader, v)
 	return float64(stored.Len()) / float64(v.Len())
+}
+
+// checkSelect compares Select, wherever it has an answer, with a comparison of each value.
+func checkSelect(t *testing.T, r *rand.Rand, reader *Reader, v *vector.Vector) {
+	t.Helper()
+	for range 50 {
+		from, op, value := r.IntN(v.Len()), []string{"=", "<", "<=", ">", ">="}[r.IntN(5)], v.Value(r.IntN(v.Len()))
+		rows := vector.Range(from, min(from+1+r.IntN(BlockRows/2), v.Len()))
+		value.Int, value.Float = value.Int+r.Int64N(3)-1, math.Nextafter(value.Float, value.Float+float64(r.IntN(3)-1))
+		got, ok := reader.Select(rows, op, value, make([]uint32, rows.Len()))
+		var want []uint32
+		for i := range rows.Len() {
+			order := int64(vector.Compare(v.Kind, v.Value(from+i), value))
+			if !v.IsNull(from+i) && vector.KeySpan(op, 0).Covers(vector.Span{Min: order, Max: order}) {
+				want = append(want, uint32(i))
+			}
+		}
+		if ok && !slices.Equal(got, want) {
+			t.Fatalf("rows %v %s %+v: got %v, want %v", rows, op, value, got, want)
+		}
+	}
+}
+
+func TestScalingAgreesWithDivision(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for _, scale := range powersOfTen {
+		v := &vector.Vector{Kind: vector.Float}
+		for range 40 {
+			base := r.Int64N(1<<r.IntN(50)) - 1<<20
+			for range BlockRows {
+				v.Append(vector.Value{Float: float64(base+r.Int64N(1<<24)) / scale})
+			}
+		}
+		roundTrip(t, r, v)
+	}
 }
 
 func TestEncodingsAreLosslessAndSmall(t *testing.T) {

@@ -104,20 +104,28 @@ func (r *Reader) ReadCodes(rows vector.Rows, dict *vector.Dictionary, dst *vecto
 	}
 }
 
-// Search returns the first row in [from, to) whose integer is at least x, or to.
-// Those rows must be ascending and not NULL.
-func (r *Reader) Search(from, to int, x int64) int {
+// Search returns the first row in [from, to) whose integer is at least x, or to. Those rows must
+// be ascending and not NULL. It starts at guess, since each step far from the last misses the cache.
+func (r *Reader) Search(from, to, guess int, x int64) int {
 	current, data := -1, []byte(nil)
-	return from + sort.Search(to-from, func(i int) bool {
-		index, row := (from+i)/BlockRows, uint(from+i)%BlockRows
+	reaches := func(row int) bool {
+		index, i := row/BlockRows, uint(row)%BlockRows
 		b := &r.blocks[index]
 		if b.Keys.Max < x || b.Keys.Min >= x {
-			return b.Keys.Min >= x // the block table settles most steps without touching the data
+			return b.Keys.Min >= x // the block table settles many steps without touching the data
 		} else if index != current {
 			current, data = index, r.file.Bytes(int(b.Offset), int(b.Length))
 		}
-		return b.Base+b.Slope*int64(row)+int64(unpackOne(data, uint(b.Width), row)) >= x
-	})
+		return b.Base+b.Slope*int64(i)+int64(unpackOne(data, uint(b.Width), i)) >= x
+	}
+	for step := 8 + (to-from)/4096; from <= guess && guess < to; step *= 3 {
+		if reaches(guess) {
+			to, guess = guess, guess-step
+		} else {
+			from, guess = guess+1, guess+step
+		}
+	}
+	return from + sort.Search(to-from, func(i int) bool { return reaches(from + i) })
 }
 
 // run returns the rows from position at on that lie in one block, with that block and its data.

@@ -1,7 +1,9 @@
 package column
 
 import (
+	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -9,6 +11,8 @@ import (
 )
 
 const uuidLen, uuidBytes = 36, 16
+
+var uuidDashes = [...]int{8, 13, 18, 23}
 
 var hexDigits = [2]string{"0123456789abcdef", "0123456789ABCDEF"}
 
@@ -22,9 +26,6 @@ var hexValues = func() (tables [2][256]byte) {
 	}
 	return tables
 }()
-
-// dashBefore reports whether a UUID has a dash before its byte i.
-func dashBefore(i int) bool { return i == 4 || i == 6 || i == 8 || i == 10 }
 
 func (e *encoder) encodeText(v *vector.Vector) {
 	for _, flags := range []uint8{0, hexUUID, hexUpper, hexUpper | hexUUID} {
@@ -60,23 +61,28 @@ func (e *encoder) tryHex(strs []string, flags uint8) bool {
 	if length == 0 || length%2 != 0 || uuid && length != uuidLen {
 		return false
 	}
-	values, data := &hexValues[flags&hexUpper], e.data
-	for _, s := range strs {
+	values, start := &hexValues[flags&hexUpper], len(e.data)
+	data := slices.Grow(e.data, size*len(strs))[:start+size*len(strs)]
+	for row, s := range strs {
 		if len(s) != length {
 			return false
 		}
-		for i := range size {
-			if uuid && dashBefore(i) {
-				if s[0] != '-' {
+		out, union := data[start+row*size:][:size], byte(0)
+		if uuid {
+			e.text = append(e.text[:0], s...)
+			for _, dash := range slices.Backward(uuidDashes[:]) {
+				if e.text = slices.Delete(e.text, dash, dash+1); s[dash] != '-' {
 					return false
 				}
-				s = s[1:]
 			}
-			high, low := values[s[0]], values[s[1]]
-			if high|low > 0xf {
-				return false
-			}
-			data, s = append(data, high<<4|low), s[2:]
+			s = vector.UnsafeString(e.text)
+		}
+		for i := 0; i < len(out) && 2*i+1 < len(s); i++ {
+			high, low := values[s[2*i]], values[s[2*i+1]]
+			out[i], union = high<<4|low, union|high|low
+		}
+		if union > 0xf {
+			return false
 		}
 	}
 	e.data = data
@@ -84,20 +90,31 @@ func (e *encoder) tryHex(strs []string, flags uint8) bool {
 	return true
 }
 
+// hexPairs[upper][x] is the two digits of the byte x, the first in the low half.
+var hexPairs = func() (tables [2][256]uint16) {
+	for upper, digits := range hexDigits {
+		for x := range tables[upper] {
+			tables[upper][x] = uint16(digits[x>>4]) | uint16(digits[x&0xf])<<8
+		}
+	}
+	return tables
+}()
+
 func readHex(b *block, data []byte, rows vector.Rows, owner *vector.Vector, out []string) {
-	size, uuid, digits := int(b.Base), b.Param&hexUUID != 0, hexDigits[b.Param&hexUpper]
+	size, uuid, pairs := int(b.Base), b.Param&hexUUID != 0, &hexPairs[b.Param&hexUpper]
 	length := 2 * size
 	if uuid {
 		length = uuidLen
 	}
+	all := owner.Alloc(length * len(out))
 	for i := range out {
-		raw := data[rows.At(i)%BlockRows*size:][:size]
-		text := owner.Alloc(length)[:0]
-		for j, x := range raw {
-			if uuid && dashBefore(j) {
-				text = append(text, '-')
-			}
-			text = append(text, digits[x>>4], digits[x&0xf])
+		text := all[i*length:][:length]
+		for j, x := range data[rows.At(i)%BlockRows*size:][:size] {
+			binary.LittleEndian.PutUint16(text[2*j:], pairs[x])
+		}
+		for _, dash := range uuidDashes[:len(uuidDashes)*vector.Bit(uuid)] {
+			copy(text[dash+1:], text[dash:])
+			text[dash] = '-'
 		}
 		out[i] = vector.UnsafeString(text)
 	}

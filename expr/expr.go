@@ -115,3 +115,8 @@ func (e *Expr) Fingerprint(columns []schema.Column) (string, bool) {
 
 // IsNeverNull reports whether e is a literal other than NULL, as in COUNT(1).
 func (e *Expr) IsNeverNull() bool { return e.Name == literalNode && !e.value.Null }
+
+// IsBucketOfColumn reports whether e depends only on which Bucket a column's time is in.
+func (e *Expr) IsBucketOfColumn() bool {
+	return e.Bucket.Width != calendar.Interval{} && e.Args[0].IsColumn() && e.Reads >= 0
+}

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/gamaydb/gamay/vector"
+import (
+	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/vector"
+)
 
 // Select returns the positions within rows at which the BOOLEAN e is true, in a scratch list.
 // A condition on one coded column is evaluated once for each distinct value.
@@ -10,6 +13,13 @@ func (c *Context) Select(e *Expr, src vector.Source, rows vector.Rows) ([]uint32
 		return positions, nil
 	}
 	defer c.Release(c.Mark())
+	if selector, ok := src.(vector.Selector); ok && rows.Picks == nil && e.comparesColumn() {
+		if value, err := c.Constant(e.Args[1]); err != nil || value.Null {
+			return positions[:0], err
+		} else if kept, ok := selector.Select(e.Reads, rows, e.Name, value, positions); ok {
+			return kept, nil
+		}
+	}
 	var column *vector.Vector
 	if e.Reads >= 0 {
 		column = c.Vector()
@@ -36,6 +46,16 @@ func (c *Context) Select(e *Expr, src vector.Source, rows vector.Rows) ([]uint32
 		return nil, err
 	}
 	return vector.Compress(positions), nil
+}
+
+// comparesColumn reports whether e is true for one span of a column's values, in their stored order.
+func (e *Expr) comparesColumn() bool {
+	switch e.Name {
+	case "=", "<", "<=", ">", ">=":
+		column := e.Args[0]
+		return column.IsColumn() && e.Args[1].IsConstant() && (column.Kind() != vector.String || column.Type == schema.Varchar)
+	}
+	return false
 }
 
 // selectByKey compares numbers with a constant. column is the one that e reads, if it has been read.

@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/loadtest/progress"
 	"github.com/gamaydb/gamay/loadtest/workload"
+	"github.com/gamaydb/gamay/sql"
 )
 
 // Dashboard is the generated table on one Gamay, with a token for each tenant.
@@ -77,10 +79,22 @@ func (d *Dashboard) Drop() error {
 	return err
 }
 
+// isStreaming reports whether rows beyond the day have begun to come.
+func (d *Dashboard) isStreaming() bool { return d.stream != nil && !d.stream.epoch.IsZero() }
+
+// Bytes returns the size of the table's segments.
+func (d *Dashboard) Bytes(ctx context.Context) (int64, error) {
+	result, err := d.Admin.SQL(ctx, "SELECT bytes FROM system.tables WHERE name = "+sql.QuoteString(d.Table))
+	if err != nil {
+		return 0, err
+	}
+	return result.Rows[0][0].(json.Number).Int64()
+}
+
 func (d *Dashboard) mix(labels []string, draw func(*rand.Rand, int64) workload.Query) Mix[workload.Query] {
 	return Mix[workload.Query]{labels, func(r *rand.Rand, request *Request[workload.Query]) {
 		now := d.Data.End
-		if d.stream != nil {
+		if d.isStreaming() {
 			now = d.stream.Now()
 		}
 		q := draw(r, now)
@@ -113,12 +127,17 @@ func runGenerated(ctx context.Context, admin client.Client, config Config) (_ *R
 	if !config.Keep {
 		defer func() { err = errors.Join(err, d.Drop()) }()
 	}
+	return d.Run(ctx, config)
+}
+
+// Run carries out a load test on this table, whatever config says of rows and tables.
+func (d *Dashboard) Run(ctx context.Context, config Config) (*Report, error) {
 	report, samples, err := d.drive(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	report.Checked, report.Referee = len(samples), "a computation from the generator's rows"
-	return report, d.check(ctx, samples)
+	return report, d.Check(ctx, samples)
 }
 
 // drive runs the tenants' queries, and beside them the stream and the internal queries.
@@ -154,7 +173,8 @@ func (d *Dashboard) drive(ctx context.Context, config Config) (*Report, []Sample
 	return report, append(samples, internal...), err
 }
 
-func (d *Dashboard) check(ctx context.Context, samples []Sample[workload.Query]) error {
+// Check returns an error for the first wrong answer.
+func (d *Dashboard) Check(ctx context.Context, samples []Sample[workload.Query]) error {
 	if len(samples) == 0 {
 		return nil
 	}
@@ -163,7 +183,7 @@ func (d *Dashboard) check(ctx context.Context, samples []Sample[workload.Query])
 	var liveTimes []int64
 	queries := make([]workload.Query, len(samples))
 	for i := range samples {
-		if queries[i] = samples[i].Query; d.stream != nil {
+		if queries[i] = samples[i].Query; d.isStreaming() {
 			// Which late rows a query met is not known, so it is asked again now that all are in.
 			result, err := d.Ask(ctx, queries[i], map[string]any{"wait_for": "latest"})
 			if err != nil {

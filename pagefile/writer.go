@@ -15,7 +15,6 @@
 package pagefile
 
 import (
-	"bufio"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -27,7 +26,7 @@ const (
 	trailerLen = 40
 	magic      = "GAMAYSEG"
 	alignment  = 8
-	// Writes of this size let Linux cache and map the file in huge pages, which random reads gain much from.
+	// Aligned writes of this size let Linux cache and map the file in huge pages, which random reads gain much from.
 	hugePage = 2 << 20
 )
 
@@ -41,14 +40,16 @@ type Section struct {
 
 // Writer writes a file front to back. A write error is reported by Finish.
 type Writer struct {
-	out       *bufio.Writer
+	out       io.Writer
+	buffer    []byte
+	err       error
 	length    int
 	pageSum   uint32
 	checksums []byte
 }
 
 // NewWriter starts a file on out.
-func NewWriter(out io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(out, hugePage)} }
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Len returns the length of the body so far.
 func (w *Writer) Len() int { return w.length }
@@ -63,9 +64,11 @@ func (w *Writer) Add(data []byte) Section {
 }
 
 func (w *Writer) write(data []byte) {
-	_, _ = w.out.Write(data) // bufio keeps the error for Flush
 	for len(data) > 0 {
 		n := min(len(data), pageSize-w.length%pageSize)
+		if w.buffer = append(w.buffer, data[:n]...); len(w.buffer) == hugePage {
+			w.flush()
+		}
 		w.pageSum = crc32.Update(w.pageSum, castagnoli, data[:n])
 		data, w.length = data[n:], w.length+n
 		if w.length%pageSize == 0 {
@@ -91,6 +94,14 @@ func (w *Writer) Finish(version uint32, root []byte) error {
 	}
 	tail = binary.LittleEndian.AppendUint32(tail, version)
 	tail = binary.LittleEndian.AppendUint32(tail, crc32.Checksum(tail, castagnoli))
-	_, _ = w.out.Write(append(tail, magic...))
-	return w.out.Flush()
+	w.buffer = append(append(w.buffer, tail...), magic...)
+	w.flush()
+	return w.err
+}
+
+func (w *Writer) flush() {
+	if w.err == nil {
+		_, w.err = w.out.Write(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
 }

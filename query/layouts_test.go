@@ -115,7 +115,7 @@ func TestEveryLayoutGivesTheSameAnswers(t *testing.T) {
 		}
 		withRows += min(len(want.Rows), 1)
 	}
-	for _, name := range []string{"indexed", "split", "cluster"} {
+	for _, name := range []string{"indexed", "split", "compacted", "cluster"} {
 		if withTree[name] < queries/20 {
 			t.Errorf("only %d queries used the star-tree of layout %s", withTree[name], name)
 		}
@@ -134,6 +134,7 @@ func TestExplainShowsTheAccessPath(t *testing.T) {
 	for _, c := range []struct{ tenant, sql, want string }{
 		{"t1", "SELECT shop, COUNT(*), AVG(price) FROM orders WHERE " + unaligned + " GROUP BY shop", mostlyTree},
 		{"t1", "SELECT APPROX_PERCENTILE(price, 0.95) FROM orders WHERE " + unaligned, mostlyTree},
+		{"", "SELECT COUNT(*) FROM orders", `star-tree: 1 nodes stand for 120000 rows.*scan: 0 rows`},
 		{"t1", "SELECT note, COUNT(*) FROM orders GROUP BY note", "note is not among its dimensions"},
 		{"t1", "SELECT SUM(id) FROM orders WHERE code = 501", `inverted index: code.*scan: \d{1,3} rows`},
 		{"", "SELECT id FROM orders WHERE note = 'n5x'", `bloom filter: note.*scan: 0 rows`},
@@ -152,6 +153,22 @@ func TestExplainShowsTheAccessPath(t *testing.T) {
 			t.Errorf("EXPLAIN %s\n got: %s\nwant: %s", c.sql, got, c.want)
 		}
 	}
+}
+
+func TestConsumingRowsGetAStarTree(t *testing.T) {
+	bed, kafka, table := testbed.Single(t), testbed.FakeKafka(t), orders(40_000, 1)
+	bed.Exec("CREATE TABLE orders (%s) WITH (%s, %s, %s)", table.Columns, table.Options, table.Indexes, kafka.NewTopic("orders", 1))
+	kafka.Produce("orders", []int32{0}, table.Records...)
+	testbed.Eventually(t, func() error {
+		got, err := bed.Tenant("t1").Query(t.Context(), testbed.Latest("SELECT COUNT(*) FROM orders"))
+		if text := testbed.Text(got, err); text != "20000" {
+			t.Fatal(text)
+		} else if got.Stats.StarTreeNodes == 0 || got.Stats.RowsScanned > 4096 {
+			return fmt.Errorf("the stats are %+v", got.Stats)
+		}
+		return nil
+	})
+	bed.Want("SELECT COUNT(*) FROM system.segments", "0")
 }
 
 func TestOtherTenantsRowsChangeNoAnswer(t *testing.T) {

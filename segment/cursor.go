@@ -68,18 +68,24 @@ func (c *Cursor) TimeOrdered() bool { return c.segment.TimeOrdered }
 func (c *Cursor) Within(tenant int, window vector.Span) (from, to int) {
 	s := c.segment
 	from, to = c.Start(tenant), c.Start(tenant+1)
+	first, rows := from, float64(to-from)/(float64(s.MaxTime-s.MinTime)+1)
+	seek := func(t int64) int {
+		// Rows tend to be spread evenly over the segment's time.
+		guess := first + int(rows*float64(min(max(t, s.MinTime), s.MaxTime)-s.MinTime))
+		return s.column(s.table.Time).Search(from, to, max(guess, from), t)
+	}
 	if window.Min > s.MinTime {
-		from = c.Seek(from, to, window.Min)
+		from = seek(window.Min)
 	}
 	if window.Max < s.MaxTime {
-		to = c.Seek(from, to, window.Max+1)
+		to = seek(window.Max + 1)
 	}
 	return from, to
 }
 
 // Seek returns the first of one tenant's TimeOrdered rows [from, to) whose time is at least t, or to.
 func (c *Cursor) Seek(from, to int, t int64) int {
-	return c.segment.column(c.segment.table.Time).Search(from, to, t)
+	return c.segment.column(c.segment.table.Time).Search(from, to, (from+to)/2, t)
 }
 
 // BlockTimes returns a span that holds the time of every row in the block of the given row.
@@ -90,15 +96,35 @@ func (c *Cursor) BlockTimes(row int) vector.Span {
 	return c.segment.column(c.segment.table.Time).BlockKeys(row)
 }
 
+func (c *Cursor) allows(rows vector.Rows) bool {
+	n := rows.Len()
+	return n == 0 || rows.At(0) >= c.Start(0) && rows.At(n-1) < c.Start(c.Tenants())
+}
+
 // Read implements vector.Source for rows in ascending order.
 func (c *Cursor) Read(position int, rows vector.Rows, dst *vector.Vector) error {
-	if n := rows.Len(); n > 0 && (rows.At(0) < c.Start(0) || rows.At(n-1) >= c.Start(c.Tenants())) {
+	if !c.allows(rows) {
 		return fmt.Errorf("a read of segment %s strayed outside its scope", c.segment.file.Name)
 	}
-	if c.segment.read(position, rows, dst); c.CountBytes && rows.Len() > 0 && c.segment.column(position) != nil {
+	c.segment.read(position, rows, dst)
+	c.countBytes(position, rows)
+	return nil
+}
+
+// Select implements vector.Selector.
+func (c *Cursor) Select(position int, rows vector.Rows, op string, value vector.Value, positions []uint32) (kept []uint32, ok bool) {
+	if r := c.segment.column(position); r != nil && c.allows(rows) {
+		if kept, ok = r.Select(rows, op, value, positions); ok {
+			c.countBytes(position, rows)
+		}
+	}
+	return kept, ok
+}
+
+func (c *Cursor) countBytes(position int, rows vector.Rows) {
+	if c.CountBytes && rows.Len() > 0 && c.segment.column(position) != nil {
 		c.BytesRead += int64(c.segment.column(position).BytesFor(rows))
 	}
-	return nil
 }
 
 // Cover appends the star-tree's nodes for a tenant, as startree.Tree.Cover does.

@@ -22,7 +22,7 @@ const (
 	// mostProbedValues bounds the bitmaps opened and the filters probed for one Match.
 	mostProbedValues = 64
 	// An inverted index beats a scan if it leaves at most one row in this many.
-	invertedShrink = 8
+	invertedShrink = 16
 )
 
 // probe is a Match in the terms of one segment.
@@ -82,20 +82,12 @@ func (p *probe) findKeys(m *Match) {
 
 func (p *probe) findCodes(m *Match, dict *vector.Dictionary) {
 	for _, value := range m.Values {
-		code, found := dict.Search(value)
-		switch {
-		case m.Op == "=" && found:
-			p.keys, p.codes = p.keys.With(int64(code)), append(p.codes, code)
-		case m.Op == "=":
-		case found:
-			p.keys = vector.KeySpan(m.Op, int64(code))
-		case m.Op[0] == '<':
-			p.keys = vector.KeySpan("<", int64(code))
-		default:
-			p.keys = vector.KeySpan(">=", int64(code))
+		if codes := dict.Codes(m.Op, value); !codes.IsEmpty() {
+			if p.keys = p.keys.With(codes.Min).With(codes.Max); m.Op == "=" {
+				p.codes = append(p.codes, uint32(codes.Min))
+			}
 		}
 	}
-	p.keys = p.keys.Intersect(vector.Span{Min: 1, Max: int64(dict.Len() - 1)})
 	if m.Op == "=" {
 		slices.Sort(p.codes)
 		p.codes, p.listed = slices.Compact(p.codes), len(m.Values) <= mostProbedValues

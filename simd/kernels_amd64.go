@@ -11,7 +11,7 @@ func unpackCodes(dst *byte, src *byte, layout *byte, width int, groups int, base
 func unpackInts(dst *byte, src *byte, layout *byte, width int, groups int, ramp *[4]int64, rise int64)
 
 //go:noescape
-func unpackScaled(dst *byte, src *byte, layout *byte, width int, groups int, base float64, scale float64)
+func unpackScaled(dst *byte, src *byte, layout *byte, width int, groups int, base float64, scale float64, inverse float64)
 
 //go:noescape
 func selectInts(positions *uint32, values *byte, table *[256][8]byte, groups int, least int64, width int64, flip int) int
@@ -20,4 +20,4 @@ func selectInts(positions *uint32, values *byte, table *[256][8]byte, groups int
 func selectFloats(positions *uint32, values *byte, table *[256][8]byte, groups int, least int64, width int64, flip int) int
 
 //go:noescape
-func compress(positions *uint32, table *[256][8]byte, groups int) int
+func selectCodes(positions *uint32, table *[256][8]byte, groups int, leasts uint64, widths uint64) int

@@ -73,37 +73,42 @@ group:
 	VZEROUPPER
 	RET
 
-// func unpackScaled(dst *byte, src *byte, layout *byte, width int, groups int, base float64, scale float64)
-// Requires: AVX, AVX2
-TEXT ·unpackScaled(SB), NOSPLIT, $0-56
+// func unpackScaled(dst *byte, src *byte, layout *byte, width int, groups int, base float64, scale float64, inverse float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·unpackScaled(SB), NOSPLIT, $0-64
 	VPBROADCASTQ base+40(FP), Y0
 	VPBROADCASTQ scale+48(FP), Y1
+	VPBROADCASTQ inverse+56(FP), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         layout+16(FP), DX
 	MOVQ         width+24(FP), BX
 	MOVQ         width+24(FP), SI
 	SHRQ         $0x01, SI
-	VMOVDQU      (DX), Y2
-	VMOVDQU      32(DX), Y3
-	VMOVDQU      64(DX), Y4
+	VMOVDQU      (DX), Y3
+	VMOVDQU      32(DX), Y4
+	VMOVDQU      64(DX), Y5
 	MOVQ         groups+32(FP), DX
 
 group:
-	VMOVDQU      (CX), X5
-	VINSERTI128  $0x01, (CX)(SI*1), Y5, Y5
-	VPSHUFB      Y2, Y5, Y5
-	VPSRLVD      Y3, Y5, Y5
-	VPAND        Y4, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VCVTDQ2PD    X5, Y7
+	VMOVDQU      (CX), X6
+	VINSERTI128  $0x01, (CX)(SI*1), Y6, Y6
+	VPSHUFB      Y3, Y6, Y6
+	VPSRLVD      Y4, Y6, Y6
+	VPAND        Y5, Y6, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VCVTDQ2PD    X6, Y8
+	VADDPD       Y0, Y8, Y8
+	VMULPD       Y2, Y8, Y9
+	VFNMADD231PD Y1, Y9, Y8
+	VFMADD231PD  Y2, Y8, Y9
+	VMOVDQU      Y9, (AX)
+	VCVTDQ2PD    X7, Y7
 	VADDPD       Y0, Y7, Y7
-	VDIVPD       Y1, Y7, Y7
-	VMOVDQU      Y7, (AX)
-	VCVTDQ2PD    X6, Y6
-	VADDPD       Y0, Y6, Y6
-	VDIVPD       Y1, Y6, Y6
-	VMOVDQU      Y6, 32(AX)
+	VMULPD       Y2, Y7, Y8
+	VFNMADD231PD Y1, Y8, Y7
+	VFMADD231PD  Y2, Y7, Y8
+	VMOVDQU      Y8, 32(AX)
 	ADDQ         BX, CX
 	ADDQ         $0x40, AX
 	DECQ         DX
@@ -209,31 +214,35 @@ group:
 	MOVQ      SI, ret+56(FP)
 	RET
 
-// func compress(positions *uint32, table *[256][8]byte, groups int) int
+// func selectCodes(positions *uint32, table *[256][8]byte, groups int, leasts uint64, widths uint64) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·compress(SB), NOSPLIT, $0-32
-	MOVQ     positions+0(FP), AX
-	MOVQ     positions+0(FP), CX
-	MOVQ     table+8(FP), DX
-	XORQ     BX, BX
-	VPXOR    Y0, Y0, Y0
-	VPCMPEQD Y0, Y0, Y1
-	VPSLLD   $0x03, Y1, Y1
-	MOVQ     groups+16(FP), SI
+TEXT ·selectCodes(SB), NOSPLIT, $0-48
+	MOVQ         positions+0(FP), AX
+	VPBROADCASTQ leasts+24(FP), Y0
+	VPBROADCASTQ widths+32(FP), Y1
+	MOVQ         positions+0(FP), CX
+	MOVQ         table+8(FP), DX
+	XORQ         BX, BX
+	VPXOR        Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y3
+	VPSLLD       $0x03, Y3, Y3
+	MOVQ         groups+16(FP), SI
 
 group:
-	VMOVDQU   (AX), Y2
-	VPSLLD    $0x1f, Y2, Y2
-	VMOVMSKPS Y2, DI
+	VMOVDQU   (AX), Y4
+	VPSUBD    Y0, Y4, Y4
+	VPMINUD   Y1, Y4, Y5
+	VPCMPEQD  Y5, Y4, Y4
+	VMOVMSKPS Y4, DI
 	ADDQ      $0x20, AX
-	VPMOVZXBD (DX)(DI*8), Y2
-	VPADDD    Y0, Y2, Y2
-	VMOVDQU   Y2, (CX)(BX*4)
+	VPMOVZXBD (DX)(DI*8), Y4
+	VPADDD    Y2, Y4, Y4
+	VMOVDQU   Y4, (CX)(BX*4)
 	POPCNTQ   DI, DI
 	ADDQ      DI, BX
-	VPSUBD    Y1, Y0, Y0
+	VPSUBD    Y3, Y2, Y2
 	DECQ      SI
 	JNZ       group
 	VZEROUPPER
-	MOVQ      BX, ret+24(FP)
+	MOVQ      BX, ret+40(FP)
 	RET

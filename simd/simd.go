@@ -14,7 +14,7 @@ import (
 
 //go:generate go run -C generate . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
 
-// Enabled says that the processor has AVX2. Only a test may change it.
+// Enabled says that the processor has AVX2 and FMA. Only a test may change it.
 var Enabled = supported
 
 // Group is the number of values that are handled at a time.
@@ -67,7 +67,7 @@ func unpackable(n int, packed []byte, width int) int {
 func UnpackCodes(dst []uint32, packed []byte, width int, base uint32) (done int) {
 	groups := unpackable(len(dst), packed, width)
 	if groups > 0 {
-		unpackCodes(address(dst), &packed[0], &layouts[width].shuffle[0], width, groups, uint64(base)<<32|uint64(base))
+		unpackCodes(address(dst), &packed[0], &layouts[width].shuffle[0], width, groups, twice(base))
 	}
 	return groups * Group
 }
@@ -81,11 +81,11 @@ func UnpackInts(dst []int64, packed []byte, width int, base, slope int64) (done 
 	return groups * Group
 }
 
-// UnpackScaled is UnpackCodes that divides by scale.
+// UnpackScaled is UnpackCodes that divides by scale, a power of ten up to 10^15.
 func UnpackScaled(dst []float64, packed []byte, width int, base, scale float64) (done int) {
 	groups := unpackable(len(dst), packed, width)
 	if groups > 0 {
-		unpackScaled(address(dst), &packed[0], &layouts[width].shuffle[0], width, groups, base, scale)
+		unpackScaled(address(dst), &packed[0], &layouts[width].shuffle[0], width, groups, base, scale, 1/scale)
 	}
 	return groups * Group
 }
@@ -106,11 +106,13 @@ func Select[T int64 | float64](positions []uint32, values []T, least int64, widt
 	return groups * Group, kernel(&positions[:len(values)][0], address(values), &setBits, groups, least^math.MinInt64, int64(width)^math.MinInt64, flip)
 }
 
-// Compress overwrites flags, each 0 or 1, with the positions of the 1s.
-func Compress(flags []uint32) (done, kept int) {
-	groups := len(flags) / Group
+// SelectCodes overwrites codes with the positions of those that are at most width above least.
+func SelectCodes(codes []uint32, least, width uint32) (done, kept int) {
+	groups := len(codes) / Group
 	if !Enabled || groups == 0 {
 		return 0, 0
 	}
-	return groups * Group, compress(&flags[0], &setBits, groups)
+	return groups * Group, selectCodes(&codes[0], &setBits, groups, twice(least), twice(width))
 }
+
+func twice(x uint32) uint64 { return uint64(x)<<32 | uint64(x) }

@@ -4,4 +4,4 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-var supported = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
+var supported = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT

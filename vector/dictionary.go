@@ -111,6 +111,21 @@ func (d *Dictionary) Search(value Value) (code uint32, found bool) {
 	return uint32(i + 1), found
 }
 
+// Codes returns the codes of a sorted dictionary whose values stand in relation op to value, as KeySpan does.
+func (d *Dictionary) Codes(op string, value Value) Span {
+	code, found := d.Search(value)
+	switch {
+	case found:
+	case op == "=":
+		return Nothing
+	case op[0] == '<':
+		op = "<"
+	default:
+		op = ">="
+	}
+	return KeySpan(op, int64(code)).Intersect(Span{1, int64(d.Len() - 1)})
+}
+
 // Sorted returns the values in ascending order, and each old code's code among them.
 func (d *Dictionary) Sorted() (sorted *Dictionary, recode []uint32) {
 	order := make([]uint32, d.Len()-1)
@@ -152,8 +167,13 @@ func (n *Numbering) Enroll(d *Dictionary) {
 		n.values.Reset(d.Kind)
 	}
 	d.IDs = make([]uint32, d.Len())
+	same := true
 	for code := range d.IDs {
 		d.IDs[code] = n.values.Add(d.Value(uint32(code)))
+		same = same && int(d.IDs[code]) == code
+	}
+	if same {
+		d.IDs = nil
 	}
 	d.Space, d.SpaceSize = n.space, n.values.Len()
 }

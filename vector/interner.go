@@ -42,6 +42,8 @@ type Interner struct {
 	Dictionary
 	slots  []slot // open addressing, at most half full
 	hashed int
+	// unhashed is the number of strings at the end that AddNew has left out of slots.
+	unhashed int
 
 	// Integers that lie close together are not hashed: window[w-first] is the code of w.
 	// All other entries, up to its capacity, are 0.
@@ -59,6 +61,7 @@ func (in *Interner) Reset(kind Kind) {
 	// The next use probably needs as much room as the last, and clearing more would cost time.
 	const fewest, most = 64, 4096
 	in.slots, in.hashed = Extended(in.slots[:0], min(max(fewest, min(8<<bits.Len(uint(in.hashed)), max(sparseSlots, 2<<bits.Len(uint(in.hashed))))), most)), 0
+	in.unhashed = 0
 	in.Dictionary.Reset(kind)
 }
 
@@ -109,6 +112,30 @@ func (in *Interner) AddAll(v *Vector, codes []uint32) {
 		}
 	default:
 		in.addWords(v.Ints, codes)
+	}
+}
+
+// AddNew is AddAll for values that differ from each other and from all earlier ones. It saves
+// hashing strings, unless a later value must be looked up.
+func (in *Interner) AddNew(v *Vector, codes []uint32) {
+	if v.Kind != String {
+		in.AddAll(v, codes)
+		return
+	}
+	for i, s := range v.Strs {
+		if codes[i] = 0; !v.IsNull(i) {
+			in.Text = append(in.Text, s...)
+			codes[i], in.Ends, in.unhashed = uint32(len(in.Ends)), append(in.Ends, uint32(len(in.Text))), in.unhashed+1
+		}
+	}
+}
+
+func (in *Interner) hashTheRest() {
+	first := in.Len() - in.unhashed
+	in.unhashed = 0
+	for code := uint32(first); int(code) < in.Len(); code++ {
+		hash := hashString(in.str(code))
+		in.occupy(in.stringSlot(in.str(code), hash), hash, code)
 	}
 }
 
@@ -197,6 +224,9 @@ func (in *Interner) wordSlot(w int64, hash uint32) *slot {
 }
 
 func (in *Interner) stringSlot(text string, hash uint32) *slot {
+	if in.unhashed > 0 {
+		in.hashTheRest()
+	}
 	mask := uint32(len(in.slots) - 1)
 	for i := hash; ; i++ {
 		if s := &in.slots[i&mask]; s.code == 0 || s.hash == hash && in.str(s.code) == text {
@@ -218,7 +248,7 @@ func (in *Interner) addWord(w int64) uint32 {
 		return s.code
 	}
 	in.Words = append(in.Words, w)
-	return in.occupy(s, hash)
+	return in.occupy(s, hash, uint32(in.Len()-1))
 }
 
 func (in *Interner) addString(text string) uint32 {
@@ -227,13 +257,11 @@ func (in *Interner) addString(text string) uint32 {
 	if s.code != 0 {
 		return s.code
 	}
-	in.Append(Value{Str: text})
-	return in.occupy(s, hash)
+	return in.occupy(s, hash, in.Append(Value{Str: text}))
 }
 
-// occupy points s at the newest value.
-func (in *Interner) occupy(s *slot, hash uint32) uint32 {
-	code := uint32(in.Len() - 1)
+// occupy points s at a value, and returns its code.
+func (in *Interner) occupy(s *slot, hash, code uint32) uint32 {
 	*s = slot{hash, code}
 	switch in.hashed++; {
 	case 8*in.hashed < len(in.slots), 2*in.hashed < len(in.slots) && len(in.slots) >= sparseSlots:

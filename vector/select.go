@@ -61,14 +61,24 @@ func (t Test) Select(v *Vector, positions []uint32) []uint32 {
 }
 
 // Compress replaces flags, each 0 or 1, by the positions of the 1s.
-func Compress(flags []uint32) []uint32 {
-	i, kept := simd.Compress(flags)
-	for ; i < len(flags); i++ {
-		flag := flags[i]
-		flags[kept] = uint32(i)
-		kept += int(flag)
+func Compress(flags []uint32) []uint32 { return SelectCodes(flags, 1, 0) }
+
+// SelectCodes replaces codes by the positions of those that are at most width above least.
+func SelectCodes(codes []uint32, least, width uint32) []uint32 {
+	i, kept := simd.SelectCodes(codes, least, width)
+	for ; i < len(codes); i++ {
+		code := codes[i]
+		codes[kept] = uint32(i)
+		kept += Bit(code-least <= width)
 	}
-	return flags[:kept]
+	return codes[:kept]
+}
+
+// Selector is a Source that can often compare a column with a value without reading it.
+type Selector interface {
+	// Select writes the positions among rows, a range, at which the column stands in relation op
+	// (as for KeySpan) to value, which is not NULL. It reports false if it has no quick way.
+	Select(column int, rows Rows, op string, value Value, positions []uint32) ([]uint32, bool)
 }
 
 // Ascending sets each element of s to its position plus first.

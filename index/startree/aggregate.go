@@ -13,8 +13,19 @@ type source struct {
 	isRecords bool
 }
 
-// sources yields batches that make up a span, using nodes inside it that have the given metrics.
-func (b *builder) sources(self int, metrics uint32) iter.Seq[source] {
+// smallestBuilt returns the node of a span with the fewest records that has at least the given dimensions and metrics.
+func (b *builder) smallestBuilt(span int, dimensions, metrics uint32) (best *candidate) {
+	for _, c := range b.built[span] {
+		if c.Dimensions&dimensions == dimensions && c.Metrics&metrics == metrics && (best == nil || c.Records < best.Records) {
+			best = c
+		}
+	}
+	return best
+}
+
+// sources yields batches that make up the span of a node, using the nodes so far that have the given metrics.
+func (b *builder) sources(of *candidate, metrics uint32) iter.Seq[source] {
+	self := of.span
 	return func(yield func(source) bool) {
 		batches := func(from, to uint32, isRecords bool) bool {
 			all := vector.Range(int(from), int(to))
@@ -27,8 +38,8 @@ func (b *builder) sources(self int, metrics uint32) iter.Seq[source] {
 			return true
 		}
 		from := b.spans[self].From
-		for i := self + 1; i < int(b.spans[self].Next); i++ {
-			if c, inner := b.built[i], &b.spans[i]; c != nil && c.Metrics&metrics == metrics {
+		for i := self; i < int(b.spans[self].Next); i++ {
+			if c, inner := b.smallestBuilt(i, of.Dimensions, metrics), &b.spans[i]; c != nil {
 				if !batches(from, inner.From, false) || !batches(c.FirstRecord, c.FirstRecord+c.Records, true) {
 					return
 				}
@@ -41,22 +52,24 @@ func (b *builder) sources(self int, metrics uint32) iter.Seq[source] {
 
 func (b *builder) combinations(s source) []uint32 {
 	if s.isRecords {
-		return b.combinationOf[s.From:s.To]
+		b.looked = vector.Resized(b.looked, s.Len())
+		vector.Gather(b.looked, b.combination, b.firstRows[s.From:s.To])
+		return b.looked
 	}
 	return b.combination[s.From:s.To]
 }
 
 // aggregate appends the records of c.
 func (b *builder) aggregate(c *candidate) {
-	records := int(c.Records)
-	c.FirstRecord = uint32(len(b.combinationOf))
 	b.assignRecords(c)
+	records := int(c.Records)
+	c.bytes, c.heavyBytes = b.lightBytes(c), 0
 	for i, m := range b.metrics {
 		accumulator := b.accumulators[i]
 		accumulator.Reset()
 		accumulator.Grow(records)
 		// A metric that fails on some row is left out; a query that scans that row reports the error.
-		if (!m.Heavy() || c.rows >= records*fewestRowsPerHeavyRecord) && b.accumulate(c, i) == nil {
+		if (!m.Heavy() || c.withHeavy) && b.accumulate(c, i) == nil {
 			c.Metrics |= 1 << i
 		}
 		accumulator.Export(vector.Range(0, records), b.states[i])
@@ -66,32 +79,28 @@ func (b *builder) aggregate(c *candidate) {
 			}
 		}
 	}
-	// The columns that a heavy state replaces take several bytes a row.
-	if b.built[c.span] = c; c.heavyBytes > c.rows {
-		b.dropHeavy(c)
-	}
+	b.built[c.span] = append(b.built[c.span], c)
 }
 
 // assignRecords gives each combination in the span of c its record, and appends that record's dimensions.
 func (b *builder) assignRecords(c *candidate) {
 	b.visit++
-	records := uint32(0)
-	for s := range b.sources(c.span, 0) {
+	c.FirstRecord, c.Records = uint32(len(b.firstRows)), 0
+	for s := range b.sources(c, 0) {
 		for i, combination := range b.combinations(s) {
 			if b.seenIn[combination] == b.visit {
 				continue
 			}
-			b.seenIn[combination], b.recordOf[combination] = b.visit, records
-			b.combinationOf = append(b.combinationOf, combination)
-			for d, dimension := range b.dimensions {
-				codes := &b.codes[d].Ints
-				if s.isRecords {
-					*codes = append(*codes, (*codes)[s.From+i])
-				} else {
-					*codes = append(*codes, int64(dimension.Codes[s.From+i]*(c.Dimensions>>d&1)))
-				}
+			b.seenIn[combination], b.recordOf[combination] = b.visit, c.Records
+			row := uint32(s.From + i)
+			if s.isRecords {
+				row = b.firstRows[row]
 			}
-			if records++; records == c.Records {
+			b.firstRows = append(b.firstRows, row)
+			for d, dimension := range b.dimensions {
+				b.codes[d].Ints = append(b.codes[d].Ints, int64(dimension.Codes[row]*(c.Dimensions>>d&1)))
+			}
+			if c.Records++; int(c.Records) == b.combinationCount {
 				return
 			}
 		}
@@ -100,7 +109,7 @@ func (b *builder) assignRecords(c *candidate) {
 
 func (b *builder) accumulate(c *candidate, metric int) (err error) {
 	accumulator, state := b.accumulators[metric], b.states[metric]
-	for s := range b.sources(c.span, 1<<metric) {
+	for s := range b.sources(c, 1<<metric) {
 		groups := aggregate.Groups{N: s.Len()}
 		if c.Records > 1 {
 			b.groups = vector.Resized(b.groups, groups.N)

@@ -32,24 +32,27 @@ type builder struct {
 	times      []int64
 	dimensions []*vector.Vector
 	spans      []span
+	demand     []float64 // by span
 	lightParts int
 	heavy      uint32 // bit set of metrics
 
 	// For the set of dimensions at hand: each row's combination, and for each combination the
 	// last visit to a span that met it and its record there.
 	combination      []uint32
+	combinationCount int // or more
 	seenIn, recordOf []uint32
 	visit            uint32
 	pairs            vector.Pairs
 
-	context       expr.Context
-	accumulators  []aggregate.Accumulator
-	groups        []uint32
-	built         []*candidate // by span, for the dimensions at hand
-	combinationOf []uint32     // by record
-	scratch       vector.Batch
-	codes         vector.Batch   // the records' dimensions
-	states        []vector.Batch // and their metrics
+	context      expr.Context
+	accumulators []aggregate.Accumulator
+	groups       []uint32
+	built        [][]*candidate // by span
+	firstRows    []uint32       // by record
+	looked       []uint32
+	scratch      vector.Batch
+	codes        vector.Batch   // the records' dimensions
+	states       []vector.Batch // and their metrics
 }
 
 // WriteTotal builds a tree that takes all tenants for one. Its rows are numbered in order of their finest spans.
@@ -58,11 +61,7 @@ func (s *Spec) WriteTotal(w *pagefile.Writer, in Input) *Meta {
 	if in.TenantStarts = []uint32{0, rows}; s.table.Time == schema.NoColumn {
 		return s.Write(w, in)
 	}
-	order, buckets := vector.Ascending(make([]uint32, rows), 0), make([]int64, rows)
-	for i, t := range in.Columns[s.table.Time].Ints {
-		buckets[i] = calendar.Floor(t, finestGrain) / finestGrain
-	}
-	new(vector.RadixSorter).Sort(order, buckets)
+	order := orderByGrain(in.Columns[s.table.Time].Ints)
 	columns := make(vector.Batch, len(in.Columns))
 	for position := range columns {
 		if s.Reads(position) {
@@ -74,6 +73,25 @@ func (s *Spec) WriteTotal(w *pagefile.Writer, in Input) *Meta {
 	return s.Write(w, in)
 }
 
+// orderByGrain returns the rows in order of the finest grain that their times are in.
+func orderByGrain(times []int64) []uint32 {
+	var starts vector.Interner
+	starts.Reset(vector.Int)
+	codes, grain := make([]uint32, len(times)), vector.Nothing
+	var code uint32
+	for i, t := range times {
+		if t < grain.Min || t > grain.Max {
+			grain.Min = calendar.Floor(t, finestGrain)
+			grain.Max, code = grain.Min+finestGrain-1, starts.Add(vector.Value{Int: grain.Min})
+		}
+		codes[i] = code
+	}
+	_, ranks := starts.Sorted()
+	vector.Gather(codes, ranks, codes)
+	order, _ := vector.Bucketed(codes, len(ranks))
+	return order
+}
+
 // Write builds the tree of one segment.
 func (s *Spec) Write(w *pagefile.Writer, in Input) *Meta {
 	b := newBuilder(s, in)
@@ -81,31 +99,32 @@ func (s *Spec) Write(w *pagefile.Writer, in Input) *Meta {
 	for tenant, end := range in.TenantStarts[1:] {
 		b.addSpans(int(in.TenantStarts[tenant]), int(end), grains)
 		firstSpans[tenant+1] = uint32(len(b.spans))
-	}
-	lightBudget := in.Budget
-	if b.heavy != 0 {
-		lightBudget -= lightBudget / 3
+		for _, sp := range b.spans[firstSpans[tenant]:] {
+			b.demand = append(b.demand, demand(sp.To-sp.From, end-in.TenantStarts[tenant]))
+		}
 	}
 	nodes := b.findCandidates()
-	count, spent := afford(nodes, lightBudget, func(c *candidate) int { return c.bytes })
-	nodes = nodes[:count]
+	afford(nodes, in.Budget)
+	nodes = slices.DeleteFunc(nodes, func(c *candidate) bool { return !c.chosen })
 
 	// Records with the same dimensions lie together, in order of time, as a query reads them.
-	// A node comes after those inside it, from which it is added up.
+	// A node comes after those from which it is added up: those inside it, and those with more dimensions.
 	slices.SortFunc(nodes, func(a, c *candidate) int {
-		return cmp.Or(cmp.Compare(a.Dimensions, c.Dimensions), cmp.Compare(b.spans[a.span].To, b.spans[c.span].To), c.span-a.span)
+		return cmp.Or(cmp.Compare(c.Dimensions, a.Dimensions), cmp.Compare(b.spans[a.span].To, b.spans[c.span].To), c.span-a.span)
 	})
+	b.built = make([][]*candidate, len(b.spans))
 	for i, c := range nodes {
 		if i == 0 || c.Dimensions != nodes[i-1].Dimensions {
 			b.combine(c.Dimensions)
-			b.built = vector.Extended(b.built[:0], len(b.spans))
 		}
 		b.aggregate(c)
 	}
-	withHeavy := slices.DeleteFunc(slices.Clone(nodes), func(c *candidate) bool { return c.Metrics&b.heavy == 0 })
-	count, _ = afford(withHeavy, in.Budget-spent, func(c *candidate) int { return c.heavyBytes })
-	for _, c := range withHeavy[count:] {
-		b.dropHeavy(c)
+	// Now that the sizes are known, make up for estimates that were too low.
+	afford(nodes, in.Budget)
+	for _, c := range nodes {
+		if !c.withHeavy {
+			b.dropHeavy(c)
+		}
 	}
 	return b.write(w, firstSpans, nodes)
 }

@@ -2,6 +2,7 @@ package startree
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"sort"
@@ -18,21 +19,22 @@ const (
 	// Reading a node costs about as much as scanning this many rows, and a record as scanning a few.
 	fewestRows          = 48
 	fewestRowsPerRecord = 6
-	// A heavy state, such as a histogram, takes up to hundreds of bytes.
-	fewestRowsPerHeavyRecord = 96
-
-	nodeBytes      = 48 // with its share of a span
-	bytesPerPart   = 3
-	allSubsetsUpTo = 4 // dimensions
+	seriesShare         = 10 // one part in this many
+	countedRows         = 128
+	nodeBytes           = 48 // with its share of a span
+	bitsPerPart         = 22
+	allSubsetsUpTo      = 4 // dimensions
 )
 
 // candidate is a node that may be worth its space.
 type candidate struct {
-	node
-	span       int
-	rows       int
-	bytes      int // estimated, without the heavy states
-	heavyBytes int
+	node // its Records is an estimate until it is built
+	span int
+	rows int
+	// worth is about how much scanning it saves.
+	worth             float64
+	bytes, heavyBytes int // estimated
+	chosen, withHeavy bool
 }
 
 // addSpans adds the span of rows [from, to) and, by the remaining grains, the spans inside it.
@@ -100,21 +102,23 @@ func (b *builder) combine(set uint32) {
 		b.pairs.Fold(b.combination, dimension.Codes, size, dimension.Dict.Len())
 		size = b.pairs.Len()
 	}
+	b.combinationCount = size
 	b.seenIn = vector.Extended(b.seenIn, size)
 	b.recordOf = vector.Resized(b.recordOf, size)
 }
 
-// countRecords returns the number of combinations in a span, or gives up at more than most.
+// countRecords estimates the number of combinations in a span, or gives up at more than most.
 func (b *builder) countRecords(sp span, most int) int {
+	const sampledPerRecord = 24
 	b.visit++
 	records, seenIn, visit := 0, b.seenIn, b.visit
-	for _, combination := range b.combination[sp.From:sp.To] {
-		if seenIn[combination] != visit {
+	rows := b.combination[sp.From:sp.To]
+	for at := 0; at < len(rows) && records <= most && at <= sampledPerRecord*records; at += countedRows {
+		for _, combination := range rows[at:min(at+countedRows, len(rows))] {
+			records += vector.Bit(seenIn[combination] != visit)
 			seenIn[combination] = visit
-			if records++; records > most {
-				break
-			}
 		}
+		b.Pace(countedRows)
 	}
 	return records
 }
@@ -131,7 +135,7 @@ func (b *builder) findCandidates() []*candidate {
 			if set != 0 {
 				records = b.countRecords(b.spans[i], rows/fewestRowsPerRecord)
 			}
-			if b.Pace(rows); records > rows/fewestRowsPerRecord {
+			if records > rows/fewestRowsPerRecord {
 				i = int(b.spans[i].Next) - 1 // the spans inside would shrink even less
 				continue
 			}
@@ -141,19 +145,61 @@ func (b *builder) findCandidates() []*candidate {
 				continue
 			}
 			c := &candidate{node: node{Dimensions: set, Records: uint32(records)}, span: i, rows: rows}
-			c.bytes = nodeBytes + records*(bits.OnesCount32(set)+bytesPerPart*b.lightParts)
+			c.worth = float64(rows-records*fewestRowsPerRecord/2) * b.demand[i]
+			c.bytes = b.lightBytes(c)
+			for _, m := range b.metrics {
+				c.heavyBytes += records * m.HeavyBytes(rows/records)
+			}
 			bySpan[i], all = append(bySpan[i], c), append(all, c)
 		}
 	}
 	return all
 }
 
-// afford sorts candidates by rows per byte and returns how many of the first fit the budget,
-// and what they cost.
-func afford(candidates []*candidate, budget int, cost func(*candidate) int) (count, spent int) {
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.rows*cost(a), a.rows*cost(b)) })
-	for ; count < len(candidates) && spent+cost(candidates[count]) <= budget; count++ {
-		spent += cost(candidates[count])
+func (b *builder) lightBytes(c *candidate) int {
+	return nodeBytes + int(c.Records)*(bits.OnesCount32(c.Dimensions)+b.lightParts*bitsPerPart/8)
+}
+
+// demand is how much a node for a span is wanted, next to others of the segment. The longer a span, the
+// more windows hold it, and the slower the queries that go without: so the slowest are helped first.
+// A tenant with more rows is asked about more often, but not in proportion.
+func demand(spanRows, tenantRows uint32) float64 {
+	return float64(spanRows) * math.Sqrt(float64(spanRows)/float64(tenantRows))
+}
+
+// offer is a node, or its heavy states, with its worth for each byte.
+type offer struct {
+	*candidate
+	heavy bool
+	value float64
+}
+
+// afford chooses nodes and their heavy states, the best offers first, until the budget is spent.
+func afford(candidates []*candidate, budget int) {
+	var offers []offer
+	for _, c := range candidates {
+		c.chosen, c.withHeavy = false, false
+		offers = append(offers, offer{c, false, c.worth / float64(c.bytes)})
+		// The columns that a heavy state replaces take several bytes a row.
+		if c.heavyBytes > 0 && c.heavyBytes < c.rows {
+			offers = append(offers, offer{c, true, c.worth / float64(c.bytes+c.heavyBytes)})
+		}
 	}
-	return count, spent
+	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(b.value, a.value) })
+	// A time series reads every node of its grain, however short the span, so those without dimensions get a share first.
+	series := budget / seriesShare
+	budget -= series
+	for _, o := range offers {
+		if !o.heavy && o.Dimensions == 0 && o.bytes <= series {
+			o.chosen, series = true, series-o.bytes
+		}
+	}
+	budget += series
+	for _, o := range offers {
+		if !o.heavy && !o.chosen && o.bytes <= budget {
+			o.chosen, budget = true, budget-o.bytes
+		} else if o.heavy && o.chosen && o.heavyBytes <= budget {
+			o.withHeavy, budget = true, budget-o.heavyBytes
+		}
+	}
 }

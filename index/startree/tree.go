@@ -168,9 +168,8 @@ func (t *Tree) Cover(dst []Node, tenant int, s *Search) []Node {
 		}
 		next := max(int(sp.Next), i+1)
 		if sp.Times.Max >= s.Window.Min {
-			// Without a node here there is hardly one further down, where each would save less.
 			switch n := t.smallestNode(sp.FirstNode, pair[1].FirstNode, s); {
-			case n == nil:
+			case n == nil: // there is hardly one further down, where each would save less
 			case s.Window.Covers(sp.Times) && s.inOneBucket(sp.Times):
 				dst = append(dst, Node{t, sp.Times, int(sp.From), int(sp.To), int(n.FirstRecord), int(n.Records)})
 			default:

@@ -40,7 +40,8 @@ func EveryLayout(t testing.TB) *Layouts {
 	indexed := Single(t)
 	l.All = []*Layout{
 		{Name: "consuming", Bed: Single(t)}, {Name: "sealed", Bed: Single(t)}, {Name: "indexed", Bed: indexed},
-		{Name: "split", Bed: Single(t)}, {Name: "cluster", Bed: cluster}, {Name: "plain scan", Bed: indexed, plainScan: true},
+		{Name: "split", Bed: Single(t)}, {Name: "compacted", Bed: Single(t)},
+		{Name: "cluster", Bed: cluster}, {Name: "plain scan", Bed: indexed, plainScan: true},
 	}
 	return l
 }
@@ -60,6 +61,7 @@ func (l *Layouts) Load(table Table) {
 		"sealed":    {"shards = 1"},
 		"indexed":   {"shards = 1", table.Indexes},
 		"split":     {source, table.Indexes, table.SortKey, small},
+		"compacted": {source, table.Indexes, small},
 		"cluster":   {source, table.Indexes, small, "shards = 3"},
 	}
 	for _, layout := range l.All {
@@ -71,6 +73,10 @@ func (l *Layouts) Load(table Table) {
 		layout.Exec("CREATE TABLE %s (%s) WITH (%s)", table.Name, table.Columns, strings.Join(with, ", "))
 		if with[0] != source {
 			layout.ImportLines(table.Name, table.Records...)
+		}
+		if layout.Name == "compacted" {
+			layout.Exec("ALTER TABLE %s SEAL", table.Name)
+			layout.Exec("ALTER TABLE %s COMPACT", table.Name)
 		}
 		layout.Want("SELECT COUNT(*) FROM "+table.Name, fmt.Sprint(len(table.Records)))
 	}

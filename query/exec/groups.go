@@ -83,8 +83,12 @@ func (g *groupTable) all() vector.Rows {
 	return vector.Range(1, g.folds[len(g.folds)-1].Len())
 }
 
-func (k *groupKey) number(values *vector.Vector, numbers []uint32) {
-	k.values.AddAll(values, numbers)
+func (k *groupKey) number(values *vector.Vector, allNew bool, numbers []uint32) {
+	if allNew {
+		k.values.AddNew(values, numbers)
+	} else {
+		k.values.AddAll(values, numbers)
+	}
 	k.sawNull = k.sawNull || slices.Contains(values.Nulls, true)
 }
 
@@ -94,7 +98,8 @@ func (k *groupKey) numberRows(in input, position int, rows vector.Rows, numbers 
 	}
 	values, err := in.eval(k.context, position, rows)
 	if err == nil {
-		k.number(values, numbers)
+		k.oneSpace = false
+		k.number(values, false, numbers)
 	}
 	return err
 }
@@ -125,12 +130,36 @@ func (g *groupTable) assign(in input, rows vector.Rows) (aggregate.Groups, error
 	return groups, nil
 }
 
-// each assigns groups, and calls fold for each state with the rows that pass its FILTER.
-func (g *groupTable) each(src vector.Source, rows vector.Rows, fold func(state int, rows vector.Rows, groups aggregate.Groups) error) error {
-	all, err := g.assign(input{g.plan.Keys, src}, rows)
-	if err != nil {
-		return err
+// assignRuns is assign that, if the only key is a bucket of time, finds a group for each run of rows in one bucket.
+func (g *groupTable) assignRuns(src vector.Source, rows vector.Rows) (aggregate.Groups, error) {
+	const shortestMeanRun = 12
+	in, n := input{g.plan.Keys, src}, rows.Len()
+	if len(g.keys) != 1 || !g.plan.Keys[0].IsBucketOfColumn() || n < 4*shortestMeanRun {
+		return g.assign(in, rows)
 	}
+	times, starts := g.context.Vector(), g.context.Positions(n/shortestMeanRun + 1)[:0]
+	if err := src.Read(g.plan.Keys[0].Reads, rows, times); err != nil || times.Dict != nil || len(times.Nulls) != 0 {
+		return g.assign(in, rows)
+	}
+	in.src = expr.Only(times)
+	for i, ints := 0, times.Ints; i < n; {
+		if len(starts) == n/shortestMeanRun {
+			return g.assign(in, vector.Range(0, n))
+		}
+		starts = append(starts, uint32(i))
+		first := ints[i]
+		_, until := g.plan.Keys[0].Bucket.Truncate(first, g.context.Zone)
+		for i++; i < n && uint64(ints[i]-first) < uint64(until-first); {
+			i++
+		}
+	}
+	groups, err := g.assign(in, vector.Picked(starts))
+	groups.N, groups.Ends = n, append(starts[1:], uint32(n))
+	return groups, err
+}
+
+// each calls fold for each state with the rows that pass its FILTER.
+func (g *groupTable) each(src vector.Source, rows vector.Rows, all aggregate.Groups, fold func(state int, rows vector.Rows, groups aggregate.Groups) error) error {
 	mark := g.context.Mark()
 	for i := range g.plan.States {
 		rows, groups := rows, all
@@ -139,7 +168,7 @@ func (g *groupTable) each(src vector.Source, rows vector.Rows, fold func(state i
 			if err != nil {
 				return err
 			}
-			groups = groups.Subset(positions, g.context.Positions(len(positions)))
+			groups = groups.Spread(g.context.Positions(groups.N)).Subset(positions, g.context.Positions(len(positions)))
 			rows = rows.Subset(positions, positions)
 		}
 		if groups.N > 0 {
@@ -153,13 +182,21 @@ func (g *groupTable) each(src vector.Source, rows vector.Rows, fold func(state i
 }
 
 func (g *groupTable) addRows(src vector.Source, rows vector.Rows) error {
-	return g.each(src, rows, func(state int, rows vector.Rows, groups aggregate.Groups) error {
+	all, err := g.assignRuns(src, rows)
+	if err != nil {
+		return err
+	}
+	return g.each(src, rows, all, func(state int, rows vector.Rows, groups aggregate.Groups) error {
 		return g.plan.States[state].Feed(g.accumulators[state], groups, g.context, src, rows)
 	})
 }
 
 func (g *groupTable) addRecords(records *segment.Records, search *startree.Search, rows vector.Rows) error {
-	return g.each(records, rows, func(state int, rows vector.Rows, groups aggregate.Groups) error {
+	all, err := g.assign(input{g.plan.Keys, records}, rows)
+	if err != nil {
+		return err
+	}
+	return g.each(records, rows, all, func(state int, rows vector.Rows, groups aggregate.Groups) error {
 		records.ReadState(search, state, rows, g.states[state])
 		return aggregate.MergeLasting(g.accumulators[state], groups, g.states[state])
 	})

@@ -88,7 +88,9 @@ type probeKey struct {
 	values *vector.Interner
 }
 
-func (k *probeKey) number(values *vector.Vector, numbers []uint32) { k.values.FindAll(values, numbers) }
+func (k *probeKey) number(values *vector.Vector, _ bool, numbers []uint32) {
+	k.values.FindAll(values, numbers)
+}
 
 func (r *Run) resetJoiners() {
 	r.joiners = vector.Extended(r.joiners, len(r.plan.Steps))

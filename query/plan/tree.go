@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/index/startree"
 )
@@ -41,7 +40,7 @@ func treeNeed(p *Plan) (_ *startree.Need, whyNot string) {
 	}
 	visit := func(e *expr.Expr) bool {
 		switch {
-		case e.Bucket.Width != calendar.Interval{} && e.Args[0].IsColumn() && e.Reads == t.Time:
+		case e.IsBucketOfColumn() && e.Reads == t.Time:
 			need.Buckets = appendNew(need.Buckets, e.Bucket)
 			return false
 		case !e.IsColumn():

@@ -14,7 +14,7 @@ func main() {
 	unpackScaled()
 	selectKeys("selectInts", false)
 	selectKeys("selectFloats", true)
-	compress()
+	selectCodes()
 	b.Generate()
 }
 
@@ -104,15 +104,20 @@ func unpackInts() {
 }
 
 func unpackScaled() {
-	loop := unpack("unpackScaled", "base, scale float64")
-	base, scale := broadcast("base"), broadcast("scale")
+	loop := unpack("unpackScaled", "base, scale, inverse float64")
+	base, scale, inverse := broadcast("base"), broadcast("scale"), broadcast("inverse")
 	loop(64, func(v reg.VecVirtual, dst reg.Register) {
 		halves(v, func(half reg.Register, offset int) {
 			wide := b.YMM()
 			b.VCVTDQ2PD(half, wide)
 			b.VADDPD(base, wide, wide)
-			b.VDIVPD(scale, wide, wide)
-			b.VMOVDQU(wide, at(dst, offset))
+			// The remainder of a first quotient is exact, and corrects it to what a division gives: an
+			// integer over such a scale is never nearly half way between two floats.
+			quotient := b.YMM()
+			b.VMULPD(inverse, wide, quotient)
+			b.VFNMADD231PD(scale, quotient, wide)
+			b.VFMADD231PD(inverse, wide, quotient)
+			b.VMOVDQU(quotient, at(dst, offset))
 		})
 	})
 }
@@ -172,15 +177,17 @@ func selectKeys(name string, floats bool) {
 	})
 }
 
-func compress() {
-	b.TEXT("compress", b.NOSPLIT, "func(positions *uint32, table *[256][8]byte, groups int) int")
+func selectCodes() {
+	b.TEXT("selectCodes", b.NOSPLIT, "func(positions *uint32, table *[256][8]byte, groups int, leasts, widths uint64) int")
 	b.Pragma("noescape")
-	flags := argument("positions")
+	codes, leasts, widths := argument("positions"), broadcast("leasts"), broadcast("widths")
 	keepPositions(func() reg.GPVirtual {
-		v, mask := load(at(flags, 0)), b.GP64()
-		b.VPSLLD(o.Imm(31), v, v)
+		v, lesser, mask := load(at(codes, 0)), b.YMM(), b.GP64()
+		b.VPSUBD(leasts, v, v)
+		b.VPMINUD(widths, v, lesser)
+		b.VPCMPEQD(lesser, v, v)
 		b.VMOVMSKPS(v, mask.As32())
-		b.ADDQ(o.Imm(32), flags)
+		b.ADDQ(o.Imm(32), codes)
 		return mask
 	})
 }

@@ -49,6 +49,7 @@ type histograms struct {
 	laneBits    uint
 	directory   []uint32
 	counts      []int64
+	tally       tally
 
 	keys, ids []uint32
 	floats    []float64
@@ -78,7 +79,7 @@ func (h *histograms) Reset() {
 	for _, octave := range h.laneOctaves {
 		h.lanes[octave] = 0
 	}
-	h.groups, h.laneBits = h.groups[:0], 4
+	h.groups, h.laneBits, h.tally = h.groups[:0], 4, tally{counts: h.tally.counts[:0]}
 	h.entries = vector.Extended(h.entries[:0], 1)
 	h.laneOctaves = vector.Extended(h.laneOctaves[:0], 1)
 	h.directory = vector.Extended(h.directory[:0], 1<<h.laneBits)
@@ -88,7 +89,7 @@ func (h *histograms) Reset() {
 func (h *histograms) Grow(groups int) { h.groups = vector.Extended(h.groups, groups) }
 
 func (h *histograms) Bytes() int {
-	return 12*cap(h.groups) + 16*cap(h.entries) + 4*cap(h.directory) + 8*cap(h.counts)
+	return 12*cap(h.groups) + 16*cap(h.entries) + 4*cap(h.directory) + 8*cap(h.counts) + 4*cap(h.tally.counts)
 }
 
 func (h *histograms) Add(groups Groups, values *vector.Vector) {
@@ -104,8 +105,11 @@ func (h *histograms) Add(groups Groups, values *vector.Vector) {
 		h.ids = groups.list(h.ids)
 		ids = h.ids
 	}
+	tallied := h.prepareTally(len(floats))
 	for i := 0; i < len(floats); i++ {
-		if len(values.Nulls) == 0 {
+		if len(values.Nulls) == 0 && tallied {
+			i = h.tally.add(ids, floats, i)
+		} else if len(values.Nulls) == 0 {
 			i = h.addToPages(ids, floats, i)
 		}
 		if i < len(floats) && !values.IsNull(i) {
@@ -176,6 +180,7 @@ func (h *histograms) addLane(octave uint32) {
 
 // sorted returns a group's occupied buckets in ascending order, valid until the next call.
 func (h *histograms) sorted(group int) []bucket {
+	h.moveTally()
 	g, buckets := h.groups[group], h.buckets[:0]
 	if g.line == 0 {
 		for e := h.entries[g.head]; e.count != 0; e = h.entries[e.next] {

@@ -29,7 +29,8 @@ func TestPercentilesAreWithinOnePercentAfterMerging(t *testing.T) {
 		"any size":   func() float64 { return math.Ldexp(r.Float64()-0.5, r.IntN(2060)-1040) },
 		"few values": func() float64 { return float64(r.IntN(3)) },
 	} {
-		for _, parts := range []int{1, 3, 200} {
+		for _, size := range [][2]int{{1, 1}, {3, 1}, {200, 1}, {5, 300}} {
+			parts, copies := size[0], size[1]
 			var all []float64
 			merged := oneHistogram()
 			for range parts {
@@ -37,13 +38,15 @@ func TestPercentilesAreWithinOnePercentAfterMerging(t *testing.T) {
 				for range 1 + r.IntN([]int{10, 1000}[r.IntN(2)]) {
 					values.Append(vector.Value{Float: next()})
 				}
-				part.Add(Groups{N: values.Len()}, values)
+				for range copies {
+					part.Add(Groups{N: values.Len()}, values)
+					all = append(all, values.Floats...)
+				}
 				state := vector.Batch{{Kind: vector.String}}
 				part.Export(vector.Range(0, 1), state)
 				if err := merged.Merge(Groups{N: 1}, state); err != nil {
 					t.Fatal(err)
 				}
-				all = append(all, values.Floats...)
 			}
 			slices.Sort(all)
 			for percent := range 101 {

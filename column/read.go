@@ -97,8 +97,10 @@ func (r *Reader) Read(rows vector.Rows, dst *vector.Vector) {
 func (r *Reader) ReadCodes(rows vector.Rows, dict *vector.Dictionary, dst *vector.Vector) {
 	n := rows.Len()
 	dst.ResetCoded(dict, n)
+	dst.NoNullCode = true
 	for at := 0; at < n; {
 		run, b, data := r.run(rows, at)
+		dst.NoNullCode = dst.NoNullCode && b.Base > 0 && b.Slope == 0
 		readRun(b, data, run, &dst.Codes, at, readCodes)
 		at += run.Len()
 	}

@@ -32,8 +32,8 @@ type JSONDecoder struct {
 }
 
 type field struct {
-	name     string
-	position int
+	name, label string
+	position    int
 }
 
 // mostRememberedFields bounds lastFields, whatever records arrive.
@@ -49,6 +49,27 @@ func (d *JSONDecoder) Decode(record []byte, batch vector.Batch) error {
 	if len(record) > MaxRecordBytes {
 		return ErrRecordTooLarge
 	}
+	if clear(d.present); !d.readUsual(vector.UnsafeString(record)) {
+		if err := d.read(record); err != nil {
+			return err
+		}
+	}
+	for position := range d.row {
+		if !d.present[position] {
+			d.row[position] = vector.Value{Null: true}
+		} else if !d.row[position].Null && position != d.table.Tenant {
+			continue
+		}
+		if err := checkRequired(d.table, position, d.row[position]); err != nil {
+			return columnError(d.table, position, err)
+		}
+	}
+	batch.AppendRow(d.row...)
+	return nil
+}
+
+// read fills d.row from any record.
+func (d *JSONDecoder) read(record []byte) error {
 	d.decoder.ResetBytes(bytes.TrimPrefix(record, []byte("\ufeff")))
 	if kind := d.decoder.Next(); kind != jx.Object {
 		return errcode.InvalidValue.Errorf("the record is not a JSON object; it starts with %s", errcode.Quote(vector.UnsafeString(record)))
@@ -63,15 +84,6 @@ func (d *JSONDecoder) Decode(record []byte, batch vector.Batch) error {
 	if err := d.decoder.Skip(); err != io.EOF { //nolint:errorlint // a wrapped EOF means a value cut short
 		return errcode.InvalidValue.Errorf("the record is not valid JSON: there is more after the object")
 	}
-	for position := range d.row {
-		if !d.present[position] {
-			d.row[position] = vector.Value{Null: true}
-		}
-		if err := checkRequired(d.table, position, d.row[position]); err != nil {
-			return columnError(d.table, position, err)
-		}
-	}
-	batch.AppendRow(d.row...)
 	return nil
 }
 
@@ -83,7 +95,7 @@ func (d *JSONDecoder) position(name []byte) int {
 	if len(name) > schema.MaxNameLength {
 		return schema.NoColumn
 	}
-	f := field{name: string(name)}
+	f := field{name: string(name), label: labelOf(string(name))}
 	if f.position = d.table.Position(f.name); i < len(d.lastFields) {
 		d.lastFields[i] = f
 	} else if i < mostRememberedFields {

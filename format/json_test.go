@@ -91,9 +91,21 @@ func FuzzJSONRecord(f *testing.F) {
 	for record := range records {
 		f.Add(record)
 	}
+	for _, value := range []string{"0", "-0", "01", "-", "1.", "-0.0", "12.50", "1e2", "123456789012345678", "true", "false", "null", "nul",
+		`"é"`, `"a\\"`, `"1234567\"9"`, "\"12345678\t\"", `""`, `"`, `"2027-01-31"`} {
+		for _, c := range table.Columns {
+			f.Add(fmt.Sprintf(`{"other":%s, %q: %s}`, value, c.Name, value))
+		}
+	}
 	f.Fuzz(func(t *testing.T, record string) {
 		batch := vector.NewBatch(table.Columns)
-		err := NewJSONDecoder(table).Decode([]byte(record), batch)
+		decoder := NewJSONDecoder(table)
+		err := decoder.Decode([]byte(record), batch)
+		// The first record of a kind takes the general way, and the second may take the short one.
+		again := vector.NewBatch(table.Columns)
+		if errAgain := decoder.Decode([]byte(record), again); fmt.Sprint(errAgain) != fmt.Sprint(err) || describe(again) != describe(batch) {
+			t.Fatalf("first %q, %v; then %q, %v", describe(batch), err, describe(again), errAgain)
+		}
 		for i := range batch {
 			if batch[i].Len() != vector.Bit(err == nil) {
 				t.Fatalf("column %d has %d values after %v", i, batch[i].Len(), err)

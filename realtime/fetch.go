@@ -51,6 +51,7 @@ func (c *Consumer) newFetcher(ctx context.Context, from catalog.Offsets) (*fetch
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // or a log that ends in a commit marker is never seen to end
+		kgo.WithPools(&sharedBuffers),
 		kgo.FetchMaxBytes(fetchBytes),
 		kgo.FetchMaxWait(time.Second),
 	)
@@ -68,6 +69,7 @@ func (c *Consumer) newFetcher(ctx context.Context, from catalog.Offsets) (*fetch
 				return
 			}
 			f.err = f.handle(fetches)
+			fetches.EachRecord((*kgo.Record).Recycle)
 		}
 	}()
 	return f, nil

@@ -17,7 +17,7 @@ import (
 const (
 	// patience is how long a query waits for a shard that is starting or catching up.
 	patience = 2 * time.Second
-	// sealPatience is how long SEAL waits to include all that Kafka holds.
+	// sealPatience is how long SEAL waits for a consumer that makes no progress, before it seals what there is.
 	sealPatience = 10 * time.Second
 )
 
@@ -191,10 +191,7 @@ func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	latest := &rpc.Request{WaitForLatest: true, MaxStaleness: rpc.NoStalenessLimit, Call: exec.Call{Deadline: now.Add(sealPatience)}}
-	if v, err := sh.pin(latest, ref.Epoch, catalog.Rows, now); err == nil {
-		v.snapshots[catalog.Rows].Sealed.Release()
-	} else if errcode.Of(err) != errcode.Timeout { // with Kafka slow or away, seal what there is
+	if err := sh.catchUp(ctx, ref.Epoch, now); err != nil {
 		return 0, err
 	}
 	consumer := sh.consumer.Load()
@@ -209,6 +206,36 @@ func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (int64, error) {
 		return 0, errcode.Unavailable.Errorf("sealing shard %d of table %q: %w", sh.number, sh.table.Name, err)
 	}
 	return revision, nil
+}
+
+// catchUp waits for all that Kafka held at a time, unless Kafka is away or the consumer is stuck.
+func (sh *shard) catchUp(ctx context.Context, epoch int64, at time.Time) error {
+	for before := sh.consumed(); ctx.Err() == nil; {
+		latest := &rpc.Request{WaitForLatest: true, MaxStaleness: rpc.NoStalenessLimit, Call: exec.Call{Deadline: time.Now().Add(sealPatience)}}
+		v, err := sh.pin(latest, epoch, catalog.Rows, at)
+		if err == nil {
+			v.snapshots[catalog.Rows].Sealed.Release()
+			return nil
+		} else if errcode.Of(err) != errcode.Timeout {
+			return err
+		}
+		after := sh.consumed()
+		if after == before {
+			return nil
+		}
+		before = after
+	}
+	return errcode.Timeout.Errorf("shard %d of table %q did not reach the end of its topic within the time limit", sh.number, sh.table.Name)
+}
+
+// consumed returns the sum of the offsets that the shard has reached.
+func (sh *shard) consumed() (total int64) {
+	if consumer := sh.consumer.Load(); consumer != nil {
+		for _, p := range consumer.Status().Partitions {
+			total += p.Offset
+		}
+	}
+	return total
 }
 
 // Status implements rpc.Server.

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func unpackCodes(dst *byte, src *byte, layout *byte, width int, groups int, bases uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·unpackCodes(SB), NOSPLIT, $0-48
 	VPBROADCASTQ bases+40(FP), Y0
 	MOVQ         dst+0(FP), AX
@@ -20,6 +20,7 @@ TEXT ·unpackCodes(SB), NOSPLIT, $0-48
 	MOVQ         groups+32(FP), DX
 
 group:
+	PREFETCHT0  2048(CX)
 	VMOVDQU     (CX), X4
 	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
 	VPSHUFB     Y1, Y4, Y4
@@ -35,7 +36,7 @@ group:
 	RET
 
 // func unpackInts(dst *byte, src *byte, layout *byte, width int, groups int, ramp *[4]int64, rise int64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·unpackInts(SB), NOSPLIT, $0-56
 	MOVQ         ramp+40(FP), AX
 	VMOVDQU      (AX), Y0
@@ -52,6 +53,7 @@ TEXT ·unpackInts(SB), NOSPLIT, $0-56
 	MOVQ         groups+32(FP), DX
 
 group:
+	PREFETCHT0   2048(CX)
 	VMOVDQU      (CX), X5
 	VINSERTI128  $0x01, (CX)(SI*1), Y5, Y5
 	VPSHUFB      Y2, Y5, Y5
@@ -74,7 +76,7 @@ group:
 	RET
 
 // func unpackScaled(dst *byte, src *byte, layout *byte, width int, groups int, base float64, scale float64, inverse float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·unpackScaled(SB), NOSPLIT, $0-64
 	VPBROADCASTQ base+40(FP), Y0
 	VPBROADCASTQ scale+48(FP), Y1
@@ -91,6 +93,7 @@ TEXT ·unpackScaled(SB), NOSPLIT, $0-64
 	MOVQ         groups+32(FP), DX
 
 group:
+	PREFETCHT0   2048(CX)
 	VMOVDQU      (CX), X6
 	VINSERTI128  $0x01, (CX)(SI*1), Y6, Y6
 	VPSHUFB      Y3, Y6, Y6

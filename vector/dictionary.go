@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -21,7 +22,11 @@ type Dictionary struct {
 	Space     Space
 	SpaceSize int
 	IDs       []uint32
+	numbered  *Dictionary // the values by id, if there are IDs
 }
+
+// ByID returns a dictionary whose codes are the ids.
+func (d *Dictionary) ByID() *Dictionary { return cmp.Or(d.numbered, d) }
 
 // Space identifies a numbering of values. A dictionary that a query reads has one.
 type Space uint64
@@ -163,7 +168,7 @@ func (n *Numbering) Enroll(d *Dictionary) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.space == 0 || n.values.Len() > maxNumbered || len(n.values.Text) > maxNumberedBytes {
-		n.space = NewSpace()
+		n.space, n.values = NewSpace(), Interner{} // dictionaries of the old Space keep its memory
 		n.values.Reset(d.Kind)
 	}
 	d.IDs = make([]uint32, d.Len())
@@ -172,8 +177,8 @@ func (n *Numbering) Enroll(d *Dictionary) {
 		d.IDs[code] = n.values.Add(d.Value(uint32(code)))
 		same = same && int(d.IDs[code]) == code
 	}
-	if same {
-		d.IDs = nil
+	if d.numbered = new(n.values.Dictionary); same {
+		d.IDs, d.numbered = nil, nil
 	}
 	d.Space, d.SpaceSize = n.space, n.values.Len()
 }

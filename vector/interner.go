@@ -42,7 +42,7 @@ type Interner struct {
 	Dictionary
 	slots  []slot // open addressing, at most half full
 	hashed int
-	// unhashed is the number of strings at the end that AddNew has left out of slots.
+	// unhashed is the number of strings at the end that Adopt has left out of slots.
 	unhashed int
 
 	// Integers that lie close together are not hashed: window[w-first] is the code of w.
@@ -115,17 +115,19 @@ func (in *Interner) AddAll(v *Vector, codes []uint32) {
 	}
 }
 
-// AddNew is AddAll for values that differ from each other and from all earlier ones. It saves
-// hashing strings, unless a later value must be looked up.
-func (in *Interner) AddNew(v *Vector, codes []uint32) {
-	if v.Kind != String {
-		in.AddAll(v, codes)
-		return
-	}
-	for i, s := range v.Strs {
-		if codes[i] = 0; !v.IsNull(i) {
-			in.Text = append(in.Text, s...)
-			codes[i], in.Ends, in.unhashed = uint32(len(in.Ends)), append(in.Ends, uint32(len(in.Text))), in.unhashed+1
+// Adopt adds the values of d from code Len on, so that each has its code in d. The values so far
+// must be the first of d. Strings are hashed only if a later value must be looked up.
+func (in *Interner) Adopt(d *Dictionary) {
+	if d.Kind == String && d.Len() > in.Len() {
+		in.unhashed += d.Len() - in.Len()
+		in.Ends, in.Text = append(in.Ends, d.Ends[len(in.Ends):]...), append(in.Text, d.Text[len(in.Text):]...)
+	} else if d.Len() > in.Len() {
+		words := d.Words[in.Len():]
+		if in.Len() == 1 {
+			in.fitWindow(words, narrowWindow)
+		}
+		for _, w := range words {
+			in.addWord(w)
 		}
 	}
 }

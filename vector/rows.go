@@ -114,6 +114,15 @@ func NewBatch(columns []schema.Column) Batch {
 // AppendRow adds one value to each vector.
 func (b Batch) AppendRow(values ...Value) {
 	for i := range b {
-		b[i].Append(values[i])
+		switch v, value := &b[i], &values[i]; {
+		case value.Null || len(v.Nulls) != 0:
+			v.Append(*value)
+		case v.Kind == Int:
+			v.Ints = append(v.Ints, value.Int)
+		case v.Kind == Float:
+			v.Floats = append(v.Floats, value.Float)
+		default:
+			v.Strs = append(v.Strs, v.Own(value.Str))
+		}
 	}
 }

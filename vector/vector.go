@@ -51,6 +51,8 @@ type Vector struct {
 
 	Codes []uint32
 	Dict  *Dictionary
+	// NoNullCode may be set if no code is 0.
+	NoNullCode bool
 
 	text      []byte // the buffer that owned strings are currently cut from
 	textBytes int
@@ -92,7 +94,7 @@ func Gather[T any](dst, src []T, picks []uint32) {
 
 // Reset makes v a flat vector of n arbitrary values, none NULL.
 func (v *Vector) Reset(kind Kind, n int) {
-	v.Kind, v.Dict = kind, nil
+	v.Kind, v.Dict, v.NoNullCode = kind, nil, false
 	v.Nulls, v.text, v.textBytes = v.Nulls[:0], v.text[:0], 0
 	v.resize(n)
 }

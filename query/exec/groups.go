@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/gamaydb/gamay/aggregate"
 	"github.com/gamaydb/gamay/expr"
 	"github.com/gamaydb/gamay/index/startree"
@@ -24,12 +22,6 @@ type groupTable struct {
 	states       []vector.Batch // scratch, for each accumulator
 }
 
-type groupKey struct {
-	keyReader
-	values  vector.Interner
-	sawNull bool
-}
-
 func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
 	g := &groupTable{plan: p, context: context, keys: make([]groupKey, len(p.Keys)), folds: make([]vector.Pairs, max(len(p.Keys)-1, 0))}
 	for _, state := range p.States {
@@ -44,10 +36,7 @@ func newGroupTable(p *plan.Plan, context *expr.Context) *groupTable {
 
 func (g *groupTable) reset() {
 	for i := range g.keys {
-		k := &g.keys[i]
-		k.start(g.plan.Keys[i], g.context, k)
-		k.values.Reset(k.expr.Kind())
-		k.sawNull = false
+		g.keys[i].reset(g.plan.Keys[i], g.context, len(g.keys) == 1)
 	}
 	for i := range g.folds {
 		g.folds[i].Reset()
@@ -78,30 +67,9 @@ func (g *groupTable) all() vector.Rows {
 	case 0:
 		return vector.Range(0, 1)
 	case 1:
-		return vector.Range(vector.Bit(!g.keys[0].sawNull), g.keys[0].values.Len())
+		return g.keys[0].met()
 	}
 	return vector.Range(1, g.folds[len(g.folds)-1].Len())
-}
-
-func (k *groupKey) number(values *vector.Vector, allNew bool, numbers []uint32) {
-	if allNew {
-		k.values.AddNew(values, numbers)
-	} else {
-		k.values.AddAll(values, numbers)
-	}
-	k.sawNull = k.sawNull || slices.Contains(values.Nulls, true)
-}
-
-func (k *groupKey) numberRows(in input, position int, rows vector.Rows, numbers []uint32) error {
-	if in.exprs != nil {
-		return k.read(in.src, rows, numbers)
-	}
-	values, err := in.eval(k.context, position, rows)
-	if err == nil {
-		k.oneSpace = false
-		k.number(values, false, numbers)
-	}
-	return err
 }
 
 // assign finds or makes the group of each row.

@@ -88,7 +88,7 @@ type probeKey struct {
 	values *vector.Interner
 }
 
-func (k *probeKey) number(values *vector.Vector, _ bool, numbers []uint32) {
+func (k *probeKey) number(values *vector.Vector, numbers []uint32) {
 	k.values.FindAll(values, numbers)
 }
 

@@ -11,17 +11,14 @@ type keyReader struct {
 	context  *expr.Context
 	numberer numberer
 	memo     vector.Memo
-	// While all values come from one Space, those that the memo lacks are new.
-	started, oneSpace bool
 }
 
 type numberer interface {
-	number(flat *vector.Vector, allNew bool, numbers []uint32)
+	number(flat *vector.Vector, numbers []uint32)
 }
 
 func (k *keyReader) start(e *expr.Expr, c *expr.Context, n numberer) {
 	k.expr, k.context, k.numberer = e, c, n
-	k.started, k.oneSpace = false, true
 	k.memo.Reset()
 }
 
@@ -34,7 +31,6 @@ func (k *keyReader) read(src vector.Source, rows vector.Rows, numbers []uint32) 
 	if err := src.Read(k.expr.Reads, rows, column); err != nil {
 		return err
 	}
-	k.started, k.oneSpace = true, k.oneSpace && column.Dict != nil && (!k.started || k.memo.Knows(column.Dict))
 	return k.memo.Map(column, numbers, k)
 }
 
@@ -43,14 +39,14 @@ func (k *keyReader) Compute(column *vector.Vector, numbers []uint32) error {
 	if !k.expr.IsColumn() {
 		return k.eval(expr.Only(column), vector.Range(0, len(numbers)), numbers)
 	}
-	k.numberer.number(column, k.oneSpace, numbers)
+	k.numberer.number(column, numbers)
 	return nil
 }
 
 func (k *keyReader) eval(src vector.Source, rows vector.Rows, numbers []uint32) error {
 	values, err := k.context.Eval(k.expr, src, rows)
 	if err == nil {
-		k.numberer.number(values, false, numbers)
+		k.numberer.number(values, numbers)
 	}
 	return err
 }

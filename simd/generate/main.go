@@ -49,6 +49,9 @@ func eachGroup(body func()) {
 	b.VZEROUPPER()
 }
 
+// prefetchDistance reaches about the next block, which the processor by itself would not fetch ahead.
+const prefetchDistance = 2048
+
 // unpack starts a function, and returns a loop that hands each group of 8 values to store.
 func unpack(name, more string) (loop func(stride int, store func(values reg.VecVirtual, dst reg.Register))) {
 	b.TEXT(name, b.NOSPLIT, "func(dst, src, layout *byte, width, groups int, "+more+")")
@@ -59,6 +62,7 @@ func unpack(name, more string) (loop func(stride int, store func(values reg.VecV
 		shuffle, shifts, mask := load(at(layout, 0)), load(at(layout, 32)), load(at(layout, 64))
 		eachGroup(func() {
 			v := b.YMM()
+			b.PREFETCHT0(at(src, prefetchDistance))
 			b.VMOVDQU(at(src, 0), v.AsX())
 			b.VINSERTI128(o.Imm(1), o.Mem{Base: src, Index: half, Scale: 1}, v, v)
 			b.VPSHUFB(shuffle, v, v)

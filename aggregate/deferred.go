@@ -1,9 +1,22 @@
 package aggregate
 
-import "github.com/gamaydb/gamay/vector"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gamaydb/gamay/simd"
+	"github.com/gamaydb/gamay/vector"
+)
 
 // mostDeferred bounds the bytes of input that wait.
 const mostDeferred = 8 << 20
+
+// A waiting value is its group and its key in one word.
+const (
+	keyBits           = 19
+	mostWaitingGroups = 1 << (32 - keyBits)
+	_                 = uint(1<<keyBits - octaves<<stepBits) // every key fits
+)
 
 // Deferring returns an Accumulator for a query that wants the results of only a few groups, and
 // knows which only at the end. Where it pays, that keeps its input and folds in just those groups'.
@@ -11,58 +24,53 @@ func (s State) Deferring() Accumulator {
 	if s.family != histogramFamily {
 		return s.NewAccumulator()
 	}
-	return &deferred{Accumulator: s.NewAccumulator(), values: waiting{input: vector.Batch{{Kind: s.Arg.Kind()}}}, states: waiting{input: s.NewBatch()}}
+	return &deferred{histograms: newHistograms(s.Arg.Kind() == vector.Int), part: s.NewBatch()}
 }
 
 type deferred struct {
-	Accumulator
-	values, states waiting
+	*histograms
+	values      []uint32
+	states      []string
+	stateGroups []uint32
 	// wanted is 1 for the groups being folded, and folded for those that are up to date.
 	wanted, folded []uint32
 	anyFolded      bool
 	err            error // of a state that was malformed
 
-	positions, ids []uint32
-	part           vector.Batch
-}
-
-// waiting is input that has not been folded in, with the group of each value.
-type waiting struct {
-	input  vector.Batch
-	groups []uint32
-}
-
-func (w *waiting) clear() {
-	w.input.Clear()
-	w.groups = w.groups[:0]
+	chosen []uint32
+	part   vector.Batch
 }
 
 func (d *deferred) Reset() {
-	d.Accumulator.Reset()
-	d.values.clear()
-	d.states.clear()
+	d.histograms.Reset()
+	clear(d.states)
+	d.values, d.states, d.stateGroups = d.values[:0], d.states[:0], d.stateGroups[:0]
 	d.folded, d.anyFolded, d.err = d.folded[:0], false, nil
 }
 
 func (d *deferred) Grow(groups int) {
-	d.Accumulator.Grow(groups)
+	d.histograms.Grow(groups)
 	d.folded = vector.Extended(d.folded, groups)
 }
 
 func (d *deferred) Bytes() int {
-	return d.Accumulator.Bytes() + d.values.input.Bytes() + d.states.input.Bytes() + 4*(cap(d.values.groups)+cap(d.states.groups)+2*cap(d.folded))
+	return d.histograms.Bytes() + 4*cap(d.values) + 20*cap(d.states) + 8*cap(d.folded)
 }
 
 func (d *deferred) isFull() bool {
-	return 12*len(d.values.groups)+20*len(d.states.groups) > mostDeferred || d.anyFolded
+	return 4*len(d.values)+20*len(d.states) > mostDeferred || d.anyFolded
 }
 
 func (d *deferred) Add(groups Groups, values *vector.Vector) {
-	if groups.IDs == nil || d.isFull() {
-		d.Accumulator.Add(groups, values)
-	} else {
-		d.values.input[0].AppendVector(values)
-		d.values.groups = append(d.values.groups, groups.IDs...)
+	if groups.IDs == nil || len(values.Nulls) != 0 || len(d.folded) > mostWaitingGroups || d.isFull() {
+		d.histograms.Add(groups, values)
+		return
+	}
+	old, floats := len(d.values), d.asFloats(values)
+	d.values = slices.Grow(d.values, len(floats))[:old+len(floats)]
+	out, ids := d.values[old:][:len(floats)], groups.IDs[:len(floats)]
+	for i := simd.TopBits(out, floats, ids, mantissaBits-stepBits, normalKey(0), keyBits); i < len(floats); i++ {
+		out[i] = ids[i]<<keyBits | bucketOf(floats[i])
 	}
 }
 
@@ -72,8 +80,7 @@ func MergeLasting(a Accumulator, groups Groups, state vector.Batch) error {
 	if !ok || groups.IDs == nil || d.isFull() {
 		return a.Merge(groups, state)
 	}
-	packed := &d.states.input[0]
-	packed.Strs, d.states.groups = append(packed.Strs, state[0].Strs...), append(d.states.groups, groups.IDs...)
+	d.states, d.stateGroups = append(d.states, state[0].Strs...), append(d.stateGroups, groups.IDs...)
 	return nil
 }
 
@@ -92,26 +99,33 @@ func (d *deferred) fold(groups vector.Rows) {
 	for g := 0; g < len(d.folded) && d.anyFolded; g++ { // the groups are not so few, so make this the last pass
 		d.wanted[g], d.folded[g] = d.wanted[g]|(d.folded[g]^1), 1
 	}
-	d.anyFolded, d.part = true, vector.Resized(d.part, 1)
-	d.foldWaiting(&d.values)
-	d.foldWaiting(&d.states)
+	d.anyFolded = true
+	for batch := range slices.Chunk(d.values, vector.BatchRows) {
+		d.foldValues(batch)
+	}
+	d.chosen, d.part[0].Strs = d.chosen[:0], d.part[0].Strs[:0]
+	for i, g := range d.stateGroups {
+		if d.wanted[g] != 0 {
+			d.chosen, d.part[0].Strs = append(d.chosen, g), append(d.part[0].Strs, d.states[i])
+		}
+	}
+	d.err = cmp.Or(d.err, d.Merge(Groups{N: len(d.chosen), IDs: d.chosen}, d.part))
 }
 
-func (d *deferred) foldWaiting(w *waiting) {
-	all := vector.Range(0, len(w.groups))
-	for at := 0; at < all.Len() && d.err == nil; at += vector.BatchRows {
-		batch := all.Batch(at)
-		d.positions, d.ids = vector.Resized(d.positions, batch.Len()), vector.Resized(d.ids, batch.Len())
-		positions, ids, wanted, n := d.positions, d.ids, d.wanted, uint32(0)
-		for i, g := range w.groups[batch.From:batch.To] {
-			positions[n], ids[n] = uint32(at+i), g
-			n += wanted[g]
-		}
-		groups := Groups{N: int(n), IDs: ids[:n]}
-		if d.part[0].Take(&w.input[0], vector.Picked(positions[:n])); w == &d.values {
-			d.Accumulator.Add(groups, &d.part[0])
+func (d *deferred) foldValues(values []uint32) {
+	d.chosen = vector.Resized(d.chosen, len(values))
+	chosen, wanted, n := d.chosen, d.wanted, uint32(0)
+	for _, value := range values {
+		chosen[n] = value
+		n += wanted[value>>keyBits]
+	}
+	h := d.histograms
+	for _, value := range chosen[:n] {
+		group, key := value>>keyBits, value%(1<<keyBits)
+		if start := h.pageStart(group, key); start != 0 {
+			h.counts[start+key&stepMask]++
 		} else {
-			d.err = d.Merge(groups, d.part)
+			h.add(group, key, 1)
 		}
 	}
 }
@@ -120,12 +134,12 @@ func (d *deferred) Export(groups vector.Rows, state vector.Batch) {
 	if d.fold(groups); d.err != nil {
 		panic(d.err) // as damage to a file does, which is what this is
 	}
-	d.Accumulator.Export(groups, state)
+	d.histograms.Export(groups, state)
 }
 
 func (d *deferred) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
 	if d.fold(groups); d.err != nil {
 		return d.err
 	}
-	return d.Accumulator.Result(call, groups, out)
+	return d.histograms.Result(call, groups, out)
 }

@@ -93,14 +93,7 @@ func (h *histograms) Bytes() int {
 }
 
 func (h *histograms) Add(groups Groups, values *vector.Vector) {
-	floats, ids := values.Floats, groups.IDs
-	if values.Kind == vector.Int {
-		h.floats = vector.Resized(h.floats, groups.N)
-		for i, x := range values.Ints {
-			h.floats[i] = float64(x)
-		}
-		floats = h.floats
-	}
+	floats, ids := h.asFloats(values), groups.IDs
 	if ids == nil {
 		h.ids = groups.list(h.ids)
 		ids = h.ids
@@ -118,20 +111,35 @@ func (h *histograms) Add(groups Groups, values *vector.Vector) {
 	}
 }
 
+func (h *histograms) asFloats(values *vector.Vector) []float64 {
+	if values.Kind == vector.Float {
+		return values.Floats
+	}
+	h.floats = vector.Resized(h.floats, len(values.Ints))
+	for i, x := range values.Ints {
+		h.floats[i] = float64(x)
+	}
+	return h.floats
+}
+
+// pageStart returns where in counts a group has the page of a key, or 0.
+func (h *histograms) pageStart(group, key uint32) uint32 {
+	return h.directory[h.groups[group].line<<(h.laneBits&31)|uint32(h.lanes[key>>stepBits])]
+}
+
 // addToPages counts values from position i on, and stops at the first that is unusual or has no page yet.
 func (h *histograms) addToPages(ids []uint32, floats []float64, i int) int {
-	groups, directory, counts, lanes := h.groups, h.directory, h.counts, &h.lanes
 	for ids = ids[:len(floats)]; i < len(floats); i++ {
 		bits := math.Float64bits(floats[i])
 		if !isPositiveNormal(bits) {
 			break
 		}
 		key := normalKey(bits)
-		start := directory[groups[ids[i]].line<<(h.laneBits&31)|uint32(lanes[key>>stepBits])]
+		start := h.pageStart(ids[i], key)
 		if start == 0 {
 			break
 		}
-		counts[start+key&stepMask]++
+		h.counts[start+key&stepMask]++
 	}
 	return i
 }
@@ -218,22 +226,29 @@ func (h *histograms) sorted(group int) []bucket {
 
 func (h *histograms) Result(call *Call, groups vector.Rows, out *vector.Vector) error {
 	for i := range out.Floats {
-		buckets := h.sorted(groups.At(i))
-		if len(buckets) == 0 {
+		if key, ok := h.quantile(groups.At(i), call.fraction); ok {
+			out.Floats[i] = bucketValue(key, h.integers)
+		} else {
 			out.SetNull(i)
-			continue
 		}
-		var total int64
-		for _, b := range buckets {
-			total += b.count
-		}
-		rank := discreteRank(call.fraction, total)
-		for ; rank > buckets[0].count; buckets = buckets[1:] {
-			rank -= buckets[0].count
-		}
-		out.Floats[i] = bucketValue(buckets[0].key, h.integers)
 	}
 	return nil
+}
+
+func (h *histograms) quantile(group int, fraction float64) (key uint32, ok bool) {
+	buckets, total := h.sorted(group), int64(0)
+	if len(buckets) == 0 {
+		return 0, false
+	}
+	for _, b := range buckets {
+		total += b.count
+	}
+	// Most percentiles are high, so the search starts at the top.
+	last := len(buckets) - 1
+	for above := total - discreteRank(fraction, total); above >= buckets[last].count; last-- {
+		above -= buckets[last].count
+	}
+	return buckets[last].key, true
 }
 
 // discreteRank returns the position, from 1, of PERCENTILE_DISC's value among total values.

@@ -71,3 +71,30 @@ func FuzzPackedHistogram(f *testing.F) {
 		}
 	})
 }
+
+func TestDeferringChangesNoResult(t *testing.T) {
+	const groups = 20
+	r := rand.New(rand.NewPCG(2, 2))
+	plain, lazy := newHistograms(false), &deferred{histograms: newHistograms(false), part: vector.Batch{{Kind: vector.String}}}
+	plain.Grow(groups)
+	lazy.Grow(groups)
+	for range 100 {
+		values, ids := &vector.Vector{Kind: vector.Float}, make([]uint32, 1+r.IntN(200))
+		for i := range ids {
+			f := math.Exp(5 * r.NormFloat64())
+			if ids[i] = r.Uint32N(groups); r.IntN(40) == 0 {
+				f = []float64{0, -f, math.NaN(), math.Inf(1), math.Inf(-1), 1e-310, math.MaxFloat64}[r.IntN(7)]
+			}
+			values.Append(vector.Value{Float: f})
+		}
+		plain.Add(Groups{N: len(ids), IDs: ids}, values)
+		lazy.Add(Groups{N: len(ids), IDs: ids}, values)
+	}
+	for _, wanted := range []vector.Rows{vector.Range(3, 5), vector.Range(0, groups)} {
+		got, want := vector.Batch{{Kind: vector.String}}, vector.Batch{{Kind: vector.String}}
+		lazy.Export(wanted, got)
+		if plain.Export(wanted, want); !slices.Equal(got[0].Strs, want[0].Strs) {
+			t.Errorf("groups %v differ", wanted)
+		}
+	}
+}

@@ -95,6 +95,8 @@ type Segment struct {
 	MaxTime int64  `json:"max_time"`
 	// MiddleTime is about the median time.
 	MiddleTime int64 `json:"middle_time"`
+	// Recent says that it has the larger star-tree of the latest rows.
+	Recent bool `json:"recent,omitempty"`
 	// From and To are the offsets that a segment from Kafka covers.
 	From Offsets `json:"from,omitzero"`
 	To   Offsets `json:"to,omitzero"`

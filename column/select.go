@@ -29,9 +29,9 @@ func (r *Reader) Select(rows vector.Rows, op string, value vector.Value, positio
 			return positions[:0], true
 		}
 	}
-	readCodes(&block{Width: b.Width}, r.file.Bytes(int(b.Offset), int(b.Length)), rows, positions)
-	least := max(keys.Min, b.Base)
-	return vector.SelectCodes(positions, uint32(least-b.Base), uint32(keys.Max-least)), true
+	readCodes(b, r.file.Bytes(int(b.Offset), int(b.Length)), rows, positions)
+	least := max(keys.Min, b.Base) // the integers wrap at 32 bits, as the comparison does
+	return vector.SelectCodes(positions, uint32(least), uint32(keys.Max-least)), true
 }
 
 // firstScaled returns the least integer whose quotient by scale has at least the given vector.FloatKey.

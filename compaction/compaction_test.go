@@ -86,7 +86,7 @@ func TestOfTwoMergesOneWinsAndTheInputsAreCollected(t *testing.T) {
 		testbed.Must(t, errors.Join(err, s.Catalog.Await(ctx, revision)))
 		attempt.End()
 	}
-	shard := compaction.Shard{TableID: def.ID, Open: func(ctx context.Context, record catalog.Segment) (*segment.Sealed, error) {
+	shard := compaction.Shard{Table: table, Open: func(ctx context.Context, record catalog.Segment) (*segment.Sealed, error) {
 		path := filepath.Join(t.TempDir(), record.Name)
 		testbed.Must(t, s.Fetch(ctx, def.ID, record.Name, path))
 		return segment.NewFamily(table).Open(path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/segment"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -22,8 +23,8 @@ const (
 
 // Shard is the segments that a server has of one shard.
 type Shard struct {
-	TableID string
-	Number  int
+	Table  *schema.Table
+	Number int
 	// Open returns one of them, for the caller to release.
 	Open func(context.Context, catalog.Segment) (*segment.Sealed, error)
 }
@@ -84,7 +85,7 @@ func (c *Compactor) Thoroughly(ctx context.Context, shard Shard) (revision int64
 			}
 		}
 	}
-	t := c.storage.Catalog.State().Tables[shard.TableID]
+	t := c.storage.Catalog.State().Tables[shard.Table.ID]
 	if t == nil {
 		return 0, catalog.ErrTableGone
 	}
@@ -92,7 +93,7 @@ func (c *Compactor) Thoroughly(ctx context.Context, shard Shard) (revision int64
 }
 
 func (c *Compactor) runs(shard Shard, stream catalog.Stream) []catalog.Run {
-	t := c.storage.Catalog.State().Tables[shard.TableID]
+	t := c.storage.Catalog.State().Tables[shard.Table.ID]
 	if t == nil {
 		return nil
 	}
@@ -107,16 +108,16 @@ func (c *Compactor) step(ctx context.Context, shard Shard, stream catalog.Stream
 	case <-ctx.Done():
 		return false, ctx.Err()
 	}
-	runs := choose(slices.DeleteFunc(c.runs(shard, stream), func(run catalog.Run) bool { return !eligible(run) }), thorough)
-	if runs == nil {
+	j, found := choose(slices.DeleteFunc(c.runs(shard, stream), func(run catalog.Run) bool { return !eligible(run) }), thorough, shard.Table.HasTree())
+	if !found {
 		return false, nil
 	}
-	return true, c.merge(ctx, shard, stream, runs)
+	return true, c.merge(ctx, shard, stream, j)
 }
 
-func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Stream, runs []catalog.Run) error {
+func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Stream, j job) error {
 	var inputs []*segment.Sealed
-	for _, run := range runs {
+	for _, run := range j.runs {
 		for _, record := range run.Segments {
 			sealed, err := shard.Open(ctx, record)
 			if err != nil {
@@ -130,7 +131,7 @@ func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Strea
 	if err != nil {
 		return err
 	}
-	attempt, err := c.storage.Begin(ctx, shard.TableID, c.folder)
+	attempt, err := c.storage.Begin(ctx, shard.Table.ID, c.folder)
 	if err != nil {
 		return err
 	}
@@ -139,12 +140,13 @@ func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Strea
 	for _, draft := range drafts {
 		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if c.storage.Catalog.State().Tables[shard.TableID] == nil {
+		} else if c.storage.Catalog.State().Tables[shard.Table.ID] == nil {
 			return catalog.ErrTableGone
 		}
-		if err := attempt.Add(ctx, draft, pace, catalog.Segment{Shard: shard.Number, Stream: stream}); err != nil {
+		draft.Recent = j.recent
+		if err := attempt.Add(ctx, draft, pace, catalog.Segment{Shard: shard.Number, Stream: stream, Recent: j.recent}); err != nil {
 			return err
 		}
 	}
-	return attempt.CommitMerge(ctx, runs, attempt.Segments)
+	return attempt.CommitMerge(ctx, j.runs, attempt.Segments)
 }

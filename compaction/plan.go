@@ -24,19 +24,23 @@ const (
 	// A run is rewritten once the smaller runs beside it have one part in this many of its rows.
 	leastGrowth = 6
 	// The open window is left alone until it has this many runs.
-	mostOpenRuns = 8
+	mostOpenRuns = 4
 )
 
-// Each of the recent windows reaches back from one of these boundaries to the next.
-// The first boundary starts the open window.
-var recentGrains = []int64{15 * calendar.Minute, calendar.Hour, 6 * calendar.Hour, calendar.Day}
+// boundaries returns where the windows of the last day or two start, newest first. The first
+// window is open, and the first three hold at least the last hour.
+func boundaries(latest int64) [5]int64 {
+	hour := calendar.Floor(latest, calendar.Hour)
+	before := hour - calendar.Hour
+	return [...]int64{calendar.Floor(latest, 15*calendar.Minute), hour, before, calendar.Floor(before, 6*calendar.Hour), calendar.Floor(before, calendar.Day)}
+}
 
 // sparseGrains are windows of more than a day, which are used if their rows fit one segment.
 var sparseGrains = []int64{1 << 60, 256 * calendar.Day, 64 * calendar.Day, 16 * calendar.Day, 4 * calendar.Day}
 
 type window struct {
 	start, grain int64
-	open         bool
+	open, recent bool
 }
 
 // windows sorts runs, which are in order of their middle times, into their windows.
@@ -47,13 +51,13 @@ func windows(runs []catalog.Run) map[window][]catalog.Run {
 			rows[sparseWindow(run, grain)] += run.Rows
 		}
 	}
-	all, latest := map[window][]catalog.Run{}, runs[len(runs)-1].MiddleTime
+	all, starts := map[window][]catalog.Run{}, boundaries(runs[len(runs)-1].MiddleTime)
 	for _, run := range runs {
 		w := window{start: calendar.Floor(run.MiddleTime, calendar.Day)}
 		if i := slices.IndexFunc(sparseGrains, func(grain int64) bool { return rows[sparseWindow(run, grain)] <= segment.FullRows }); i >= 0 {
 			w = sparseWindow(run, sparseGrains[i])
-		} else if i := slices.IndexFunc(recentGrains, func(grain int64) bool { return run.MiddleTime >= calendar.Floor(latest, grain) }); i >= 0 {
-			w = window{start: calendar.Floor(latest, recentGrains[i]), open: i == 0}
+		} else if i := slices.IndexFunc(starts[:], func(start int64) bool { return run.MiddleTime >= start }); i >= 0 {
+			w = window{start: starts[i], open: i == 0, recent: i < 3}
 		}
 		all[w] = append(all[w], run)
 	}
@@ -64,16 +68,22 @@ func sparseWindow(run catalog.Run, grain int64) window {
 	return window{start: calendar.Floor(run.MiddleTime, grain), grain: grain}
 }
 
-// choose returns runs that are worth merging, those of the newest window first, or nil.
-// If thorough is set, any two runs of one window are.
-func choose(runs []catalog.Run, thorough bool) []catalog.Run {
-	if len(runs) < 2 {
-		return nil
+// job is runs to be merged into one.
+type job struct {
+	runs   []catalog.Run
+	recent bool
+}
+
+// choose returns a merge that is worth doing, in the newest window that has one. If thorough is set,
+// any two runs of one window are. If hasTree is set, so is giving recent rows their larger star-tree.
+func choose(runs []catalog.Run, thorough, hasTree bool) (_ job, found bool) {
+	if len(runs) == 0 {
+		return job{}, false
 	}
 	all := windows(runs)
 	for _, w := range slices.SortedFunc(maps.Keys(all), func(a, b window) int { return cmp.Compare(b.start, a.start) }) {
 		chosen := all[w]
-		if w.open && !thorough && len(chosen) < mostOpenRuns {
+		if streams := chosen[len(chosen)-1].Segments[0].Import == ""; w.open && streams && !thorough && len(chosen) < mostOpenRuns {
 			continue
 		}
 		slices.SortStableFunc(chosen, func(a, b catalog.Run) int { return a.Rows - b.Rows })
@@ -81,12 +91,19 @@ func choose(runs []catalog.Run, thorough bool) []catalog.Run {
 		for !thorough && len(chosen) > 1 && lopsided(chosen) {
 			chosen = chosen[:len(chosen)-1]
 		}
-		if len(chosen) > 1 {
+		j := job{chosen, hasTree && w.recent && !slices.ContainsFunc(chosen, isLong)}
+		if len(chosen) > 1 || j.recent && !chosen[0].Segments[0].Recent {
 			slices.SortFunc(chosen, catalog.Run.Compare)
-			return chosen
+			return j, true
 		}
 	}
-	return nil
+	return job{}, false
+}
+
+// isLong reports whether a run seems to reach far beyond its window, or has no times at all.
+func isLong(run catalog.Run) bool {
+	s := run.Segments[0]
+	return s.MaxTime-calendar.Hour > s.MiddleTime
 }
 
 // lopsided reports whether the last of some runs is far larger than the others together.

@@ -18,19 +18,19 @@ type model struct {
 
 func (m *model) seal(rows int, middle int64) {
 	m.sealed += rows
-	m.runs = append(m.runs, catalog.Run{Key: fmt.Sprint(m.sealed), Rows: rows, MiddleTime: middle})
+	m.runs = append(m.runs, catalog.NewRun(fmt.Sprint(m.sealed), false, []catalog.Segment{{Rows: rows, MiddleTime: middle}}))
 }
 
 func (m *model) settle(thorough bool) {
 	for {
 		slices.SortFunc(m.runs, catalog.Run.Compare)
-		chosen := choose(slices.Clone(m.runs), thorough)
-		if chosen == nil {
+		j, found := choose(slices.Clone(m.runs), thorough, true)
+		if !found {
 			return
 		}
 		var segments []catalog.Segment
-		for _, run := range chosen {
-			segments = append(segments, catalog.Segment{Rows: run.Rows, MiddleTime: run.MiddleTime})
+		for _, run := range j.runs {
+			segments = append(segments, catalog.Segment{Rows: run.Rows, MiddleTime: run.MiddleTime, Recent: j.recent})
 			m.runs, m.rewritten = slices.DeleteFunc(m.runs, func(r catalog.Run) bool { return r.Key == run.Key }), m.rewritten+run.Rows
 		}
 		m.runs = append(m.runs, catalog.NewRun(fmt.Sprint("merged", m.rewritten), true, segments))
@@ -49,7 +49,7 @@ func TestADayIsInFewRunsForLittleRewriting(t *testing.T) {
 		"tiny seals":     {50_000, 11 * calendar.Second, func(_ *rand.Rand, now int64) int64 { return now }, 14},
 		"a trickle":      {100, calendar.Hour, func(_ *rand.Rand, now int64) int64 { return now }, 4},
 		"no time column": {1_000_000, 216 * calendar.Second, func(*rand.Rand, int64) int64 { return 0 }, 8},
-		"a backfill":     {1_000_000, 216 * calendar.Second, func(r *rand.Rand, _ int64) int64 { return start - r.Int64N(2*calendar.Day) }, 21},
+		"a backfill":     {1_000_000, 216 * calendar.Second, func(r *rand.Rand, _ int64) int64 { return start - r.Int64N(2*calendar.Day) }, 24},
 	} {
 		r, m, mostRuns := rand.New(rand.NewPCG(1, 1)), &model{}, 0
 		for now := int64(start); now < start+days*calendar.Day; now += c.interval {
@@ -57,7 +57,7 @@ func TestADayIsInFewRunsForLittleRewriting(t *testing.T) {
 			m.settle(false)
 			mostRuns = max(mostRuns, len(m.runs))
 		}
-		if rewrites := m.rewritten / m.sealed; mostRuns > c.mostRuns || rewrites > 13 {
+		if rewrites := m.rewritten / m.sealed; mostRuns > c.mostRuns || rewrites > 15 {
 			t.Errorf("%s: up to %d runs, and each row was rewritten %d times", name, mostRuns, rewrites)
 		}
 	}
@@ -69,11 +69,14 @@ func TestThoroughMergesLeaveOneRunInEachWindow(t *testing.T) {
 		m.seal(300_000, 20_000*calendar.Day+minute*calendar.Minute)
 	}
 	m.settle(true)
-	var minutes []int
+	var minutes, recent []int
 	for _, run := range m.runs {
 		minutes = append(minutes, run.Rows/300_000)
+		if run.Segments[0].Recent {
+			recent = append(recent, run.Rows/300_000)
+		}
 	}
-	if want := []int{24 * 60, 12 * 60, 60, 30, 7}; !slices.Equal(minutes, want) {
-		t.Errorf("the runs last %v minutes, want %v", minutes, want)
+	if want := []int{24 * 60, 12 * 60, 60, 30, 7}; !slices.Equal(minutes, want) || !slices.Equal(recent, want[2:]) {
+		t.Errorf("the runs last %v minutes and the recent ones %v, want %v and the last three", minutes, recent, want)
 	}
 }

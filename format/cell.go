@@ -38,6 +38,13 @@ func AppendJSON(dst []byte, t schema.Type, v vector.Value) []byte {
 
 // AppendJSONString replaces bytes that are not UTF-8, which the payload of a reject may have.
 func AppendJSONString(dst []byte, text string) []byte {
+	if length, ascii := plainLength(text); ascii && length == len(text) {
+		return append(append(append(dst, '"'), text...), '"')
+	}
+	return appendEscaped(dst, text)
+}
+
+func appendEscaped(dst []byte, text string) []byte {
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\ufffd")
 	}

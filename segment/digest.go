@@ -41,7 +41,9 @@ func (f *Family) Digest(v View, pace Pace) (made bool, _ error) {
 		kept = kept[:len(kept)-1]
 	}
 	var image bytes.Buffer
-	if _, err := v.draftFrom(countRows(kept)).Write(&image, pace); err != nil {
+	draft := v.draftFrom(countRows(kept))
+	draft.Recent = true
+	if _, err := draft.Write(&image, pace); err != nil {
 		return false, err
 	}
 	file, err := pagefile.FromBytes("of consuming rows", bytes.Clone(image.Bytes()))

@@ -12,6 +12,9 @@ const FullRows = 4_000_000
 
 // Draft is rows on their way into a sealed segment. It holds no copy of them.
 type Draft struct {
+	// Recent rows get a larger star-tree.
+	Recent bool
+
 	table  *schema.Table
 	pieces []piece
 	rows   int

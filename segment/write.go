@@ -16,8 +16,11 @@ import (
 
 // The star-trees may add this many thousandths to a segment, of which the one over all tenants takes a part.
 const (
-	treeShare, totalTreeShare = 80, 10
-	leastTreeBudget           = 32 << 10
+	treeShare, totalTreeShare = 68, 6
+	// Most queries read only the last hour or two, so those get this many times as much.
+	recentFactor = 4
+	// In a small segment the share would not even buy the nodes of whole hours.
+	leastTreeBudget, leastTotalTreeBudget = 256 << 10, 32 << 10
 )
 
 // Summary describes a segment that has been written.
@@ -59,7 +62,7 @@ func (d *Draft) Write(out io.Writer, pace Pace) (_ Summary, err error) {
 		r.Columns = append(r.Columns, c)
 	}
 	if tree != nil {
-		r.Tree, r.TotalTree = writeTrees(w, tree, in)
+		r.Tree, r.TotalTree = writeTrees(w, tree, in, 1+(recentFactor-1)*vector.Bit(d.Recent))
 	}
 	document, err := json.Marshal(r)
 	if err != nil {
@@ -68,13 +71,13 @@ func (d *Draft) Write(out io.Writer, pace Pace) (_ Summary, err error) {
 	return Summary{d.rows, l.times, l.middleTime}, w.Finish(FormatVersion, document)
 }
 
-func writeTrees(w *pagefile.Writer, tree *startree.Spec, in startree.Input) (byTenant, total *startree.Meta) {
+func writeTrees(w *pagefile.Writer, tree *startree.Spec, in startree.Input, factor int) (byTenant, total *startree.Meta) {
 	before := w.Len()
 	if len(in.TenantStarts) > 2 {
-		in.Budget = max(before*totalTreeShare/1000, leastTreeBudget)
+		in.Budget = max(factor*before*totalTreeShare/1000, leastTotalTreeBudget)
 		total = tree.WriteTotal(w, in)
 	}
-	in.Budget = max(before*treeShare/1000-(w.Len()-before), leastTreeBudget)
+	in.Budget = max(factor*before*treeShare/1000-(w.Len()-before), leastTreeBudget)
 	return tree.Write(w, in), total
 }
 

@@ -15,7 +15,7 @@ import (
 const compactionInterval = 5 * time.Second
 
 func (sh *shard) forCompaction() compaction.Shard {
-	return compaction.Shard{TableID: sh.table.ID, Number: sh.number, Open: sh.openSegment}
+	return compaction.Shard{Table: sh.table, Number: sh.number, Open: sh.openSegment}
 }
 
 // compactAll merges segments in the background until ctx ends.

@@ -21,3 +21,6 @@ func selectFloats(positions *uint32, values *byte, table *[256][8]byte, groups i
 
 //go:noescape
 func selectCodes(positions *uint32, table *[256][8]byte, groups int, leasts uint64, widths uint64) int
+
+//go:noescape
+func topBits(dst *uint32, floats *float64, tags *uint32, groups int, shifts uint64, bases uint64, tagShifts uint64, leasts uint64, widths uint64) int

@@ -249,3 +249,46 @@ group:
 	VZEROUPPER
 	MOVQ      BX, ret+40(FP)
 	RET
+
+// func topBits(dst *uint32, floats *float64, tags *uint32, groups int, shifts uint64, bases uint64, tagShifts uint64, leasts uint64, widths uint64) int
+// Requires: AVX, AVX2
+TEXT ·topBits(SB), NOSPLIT, $0-80
+	MOVQ         dst+0(FP), AX
+	MOVQ         floats+8(FP), CX
+	MOVQ         tags+16(FP), DX
+	VPBROADCASTQ shifts+32(FP), Y0
+	VPBROADCASTQ bases+40(FP), Y1
+	VPBROADCASTQ tagShifts+48(FP), Y2
+	VPBROADCASTQ leasts+56(FP), Y3
+	VPBROADCASTQ widths+64(FP), Y4
+	XORQ         BX, BX
+	MOVQ         groups+24(FP), SI
+
+group:
+	VMOVDQU   (CX), Y5
+	VMOVDQU   (DX), Y6
+	VSHUFPS   $0xdd, 32(CX), Y5, Y5
+	VPERMQ    $0xd8, Y5, Y5
+	VPSUBD    Y3, Y5, Y7
+	VPMINUD   Y4, Y7, Y8
+	VPCMPEQD  Y8, Y7, Y7
+	VMOVMSKPS Y7, DI
+	CMPL      DI, $0x000000ff
+	JNE       end
+	VPSRLVD   Y0, Y5, Y5
+	VPSLLVD   Y2, Y6, Y6
+	VPADDD    Y1, Y5, Y5
+	VPADDD    Y6, Y5, Y5
+	VMOVDQU   Y5, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x20, DX
+	INCQ      BX
+	DECQ      SI
+	JNZ       group
+	VZEROUPPER
+
+end:
+	VZEROUPPER
+	MOVQ BX, ret+72(FP)
+	RET

@@ -116,3 +116,14 @@ func SelectCodes(codes []uint32, least, width uint32) (done, kept int) {
 }
 
 func twice(x uint32) uint64 { return uint64(x)<<32 | uint64(x) }
+
+// TopBits sets dst[i] to tags[i]<<tagShift plus base plus the bits of floats[i] from shift on, which
+// is at least 32. It stops at a group with a float that is not positive and normal.
+func TopBits(dst []uint32, floats []float64, tags []uint32, shift int, base uint32, tagShift int) (done int) {
+	groups := min(len(dst), len(floats), len(tags)) / Group
+	if !Enabled || groups == 0 {
+		return 0
+	}
+	const leastNormal, normals = 1 << 20, 0x7fe<<20 - 1 // in the upper half of a float
+	return Group * topBits(&dst[0], &floats[0], &tags[0], groups, twice(uint32(shift-32)), twice(base), twice(uint32(tagShift)), twice(leastNormal), twice(normals))
+}

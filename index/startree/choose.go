@@ -20,10 +20,13 @@ const (
 	fewestRows          = 48
 	fewestRowsPerRecord = 6
 	seriesShare         = 10 // one part in this many
-	countedRows         = 128
-	nodeBytes           = 48 // with its share of a span
-	bitsPerPart         = 22
-	allSubsetsUpTo      = 4 // dimensions
+	// Heavy states cannot be afforded everywhere, so the declared order of the dimensions says where first.
+	prefixPreference = 16
+
+	countedRows    = 128
+	nodeBytes      = 48 // with its share of a span
+	bitsPerPart    = 22
+	allSubsetsUpTo = 4 // dimensions
 )
 
 // candidate is a node that may be worth its space.
@@ -72,12 +75,14 @@ func (b *builder) timesOf(from, to int) vector.Span {
 	return times
 }
 
+func isPrefix(set uint32) bool { return set&(set+1) == 0 }
+
 // subsets lists the sets of dimensions that get nodes, largest first: all of them for a few
 // dimensions, and otherwise those of up to two and the prefixes of the declared order.
 func subsets(dimensions int) []uint32 {
 	var sets []uint32
 	for set := range uint32(1) << dimensions {
-		if dimensions <= allSubsetsUpTo || bits.OnesCount32(set) <= 2 || set&(set+1) == 0 {
+		if dimensions <= allSubsetsUpTo || bits.OnesCount32(set) <= 2 || isPrefix(set) {
 			sets = append(sets, set)
 		}
 	}
@@ -145,7 +150,8 @@ func (b *builder) findCandidates() []*candidate {
 				continue
 			}
 			c := &candidate{node: node{Dimensions: set, Records: uint32(records)}, span: i, rows: rows}
-			c.worth = float64(rows-records*fewestRowsPerRecord/2) * b.demand[i]
+			// A node with more records serves more kinds of query, and dearer ones.
+			c.worth = float64(rows-records*fewestRowsPerRecord/2) * b.demand[i] * math.Sqrt(float64(records))
 			c.bytes = b.lightBytes(c)
 			for _, m := range b.metrics {
 				c.heavyBytes += records * m.HeavyBytes(rows/records)
@@ -182,7 +188,11 @@ func afford(candidates []*candidate, budget int) {
 		offers = append(offers, offer{c, false, c.worth / float64(c.bytes)})
 		// The columns that a heavy state replaces take several bytes a row.
 		if c.heavyBytes > 0 && c.heavyBytes < c.rows {
-			offers = append(offers, offer{c, true, c.worth / float64(c.bytes+c.heavyBytes)})
+			value := c.worth / float64(c.bytes+c.heavyBytes)
+			if !isPrefix(c.Dimensions) {
+				value /= prefixPreference
+			}
+			offers = append(offers, offer{c, true, value})
 		}
 	}
 	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(b.value, a.value) })

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"runtime"
@@ -71,12 +70,4 @@ func (g *gamay) Scan(ctx context.Context, q workload.Query) ([][]any, time.Durat
 	start := time.Now()
 	result, err := g.Ask(ctx, q, map[string]any{"use_indexes": false})
 	return result.Rows, time.Since(start), err
-}
-
-func (g *gamay) Bytes(ctx context.Context) (int64, error) {
-	result, err := g.Admin.SQL(ctx, "SELECT SUM(bytes) FROM system.segments")
-	if err != nil {
-		return 0, err
-	}
-	return result.Rows[0][0].(json.Number).Int64()
 }

@@ -13,10 +13,14 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/loadtest"
 	"github.com/gamaydb/gamay/loadtest/workload"
 	"github.com/gamaydb/gamay/rig"
 )
+
+// The day ends shortly before a full hour, so that the stream brings about the merge of an hour's rows.
+const end = workload.DefaultEnd + 20*calendar.Minute
 
 type command struct {
 	Rows        int64         `default:"100000000" help:"Rows in the day that the others are compared with."`
@@ -39,7 +43,7 @@ func (c *command) run(ctx context.Context) error {
 	for i, day := range []workload.Dataset{
 		{Rows: c.Rows, Tenants: workload.DefaultTenants}, {Rows: c.Rows, Tenants: c.ManyTenants}, {Rows: c.ManyRows, Tenants: workload.DefaultTenants},
 	} {
-		day.Seed, day.End = 1, workload.DefaultEnd
+		day.Seed, day.End = 1, end
 		isLarge := i == 2
 		err := withNode(ctx, day, isLarge, func(n *node) error {
 			capacity, err := n.capacity(ctx, c.Duration)

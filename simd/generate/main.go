@@ -15,6 +15,7 @@ func main() {
 	selectKeys("selectInts", false)
 	selectKeys("selectFloats", true)
 	selectCodes()
+	topBits()
 	b.Generate()
 }
 
@@ -186,12 +187,47 @@ func selectCodes() {
 	b.Pragma("noescape")
 	codes, leasts, widths := argument("positions"), broadcast("leasts"), broadcast("widths")
 	keepPositions(func() reg.GPVirtual {
-		v, lesser, mask := load(at(codes, 0)), b.YMM(), b.GP64()
-		b.VPSUBD(leasts, v, v)
-		b.VPMINUD(widths, v, lesser)
-		b.VPCMPEQD(lesser, v, v)
-		b.VMOVMSKPS(v, mask.As32())
+		mask := b.GP64()
+		b.VMOVMSKPS(within(load(at(codes, 0)), leasts, widths), mask.As32())
 		b.ADDQ(o.Imm(32), codes)
 		return mask
 	})
+}
+
+func topBits() {
+	b.TEXT("topBits", b.NOSPLIT, "func(dst *uint32, floats *float64, tags *uint32, groups int, shifts, bases, tagShifts, leasts, widths uint64) int")
+	b.Pragma("noescape")
+	dst, floats, tags, done := argument("dst"), argument("floats"), argument("tags"), b.GP64()
+	shifts, bases, tagShifts, leasts, widths := broadcast("shifts"), broadcast("bases"), broadcast("tagShifts"), broadcast("leasts"), broadcast("widths")
+	b.XORQ(done, done)
+	eachGroup(func() {
+		uppers, tagged, mask := load(at(floats, 0)), load(at(tags, 0)), b.GP64()
+		b.VSHUFPS(o.U8(0b11_01_11_01), at(floats, 32), uppers, uppers)
+		b.VPERMQ(o.U8(0b11_01_10_00), uppers, uppers)
+		b.VMOVMSKPS(within(uppers, leasts, widths), mask.As32())
+		b.CMPL(mask.As32(), o.U32(0xff))
+		b.JNE(o.LabelRef("end"))
+		b.VPSRLVD(shifts, uppers, uppers)
+		b.VPSLLVD(tagShifts, tagged, tagged)
+		b.VPADDD(bases, uppers, uppers)
+		b.VPADDD(tagged, uppers, uppers)
+		b.VMOVDQU(uppers, at(dst, 0))
+		b.ADDQ(o.Imm(32), dst)
+		b.ADDQ(o.Imm(64), floats)
+		b.ADDQ(o.Imm(32), tags)
+		b.INCQ(done)
+	})
+	b.Label("end")
+	b.VZEROUPPER()
+	b.Store(done, b.ReturnIndex(0))
+	b.RET()
+}
+
+// within returns all ones in the 32-bit lanes of v that are at most widths above leasts.
+func within(v, leasts, widths reg.VecVirtual) reg.VecVirtual {
+	above, lesser := b.YMM(), b.YMM()
+	b.VPSUBD(leasts, v, above)
+	b.VPMINUD(widths, above, lesser)
+	b.VPCMPEQD(lesser, above, above)
+	return above
 }

@@ -32,6 +32,8 @@ import (
 const (
 	TenantTimeout = 10 * time.Second
 	AdminTimeout  = 5 * time.Minute
+	// UpkeepTimeout is for SEAL and COMPACT, which take as long as their rows need.
+	UpkeepTimeout = 24 * time.Hour
 )
 
 // Config describes a broker.
@@ -104,16 +106,14 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 // Execute runs a statement that arrived at the given time, and hands its answer to use,
 // which must not keep any of it.
 func (b *Broker) Execute(s *Statement, arrived time.Time, use func(*Answer)) error {
-	deadline := arrived.Add(s.timeout())
 	if !sql.IsQuery(s.SQL) {
-		ctx, cancel := context.WithDeadline(context.Background(), deadline)
-		defer cancel()
-		result, err := b.administer(ctx, s)
+		result, err := b.administer(s, arrived)
 		if err == nil {
 			use(&Answer{Result: result, FreshAsOf: arrived.UnixMilli()})
 		}
 		return err
 	}
+	deadline := arrived.Add(s.timeout(AdminTimeout))
 	c := calls.Get().(*call)
 	defer calls.Put(c)
 	c.request = rpc.Request{
@@ -137,12 +137,12 @@ func (b *Broker) Execute(s *Statement, arrived time.Time, use func(*Answer)) err
 	}
 }
 
-func (s *Statement) timeout() time.Duration {
+func (s *Statement) timeout(adminDefault time.Duration) time.Duration {
 	switch asked := s.Options.Timeout; {
 	case !s.Scope.IsAdmin() && (asked == 0 || asked > TenantTimeout):
 		return TenantTimeout
 	case asked == 0:
-		return AdminTimeout
+		return adminDefault
 	default:
 		return asked
 	}

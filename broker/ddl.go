@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
@@ -19,12 +20,15 @@ import (
 )
 
 // administer runs a statement that is not a query.
-func (b *Broker) administer(ctx context.Context, s *Statement) (*exec.Result, error) {
+func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, error) {
 	statement, err := sql.Parse(strings.Clone(s.SQL), s.Params)
 	if err != nil {
 		return nil, err
 	}
+	usual := AdminTimeout
 	switch statement := statement.(type) {
+	case *sql.SealTable, *sql.CompactTable:
+		usual = UpkeepTimeout
 	case *sql.ShowTables:
 		return b.showTables(s.Scope), nil
 	case *sql.Describe:
@@ -33,6 +37,8 @@ func (b *Broker) administer(ctx context.Context, s *Statement) (*exec.Result, er
 	if err := s.Scope.RequireAdmin("this statement"); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithDeadline(context.Background(), arrived.Add(s.timeout(usual)))
+	defer cancel()
 	switch statement := statement.(type) {
 	case *sql.CreateTable:
 		err = b.createTable(ctx, statement)

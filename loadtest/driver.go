@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-faster/jx"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 
@@ -51,11 +50,10 @@ type Sample[Q any] struct {
 // drive is one timed run.
 type drive[Q any] struct {
 	Pace
-	mix   Mix[Q]
-	host  *fasthttp.HostClient
-	url   string
-	start time.Time
-	due   atomic.Int64 // the number of requests handed out, in an open loop
+	mix    Mix[Q]
+	target *url.URL
+	start  time.Time
+	due    atomic.Int64 // the number of requests handed out, in an open loop
 
 	mu      sync.Mutex
 	total   *Latencies
@@ -63,25 +61,20 @@ type drive[Q any] struct {
 	wanted  int
 }
 
-// Drive sends the mix to the broker at url, and keeps some answers from all through the run.
+// Drive sends the mix to the broker at a URL, and keeps some answers from all through the run.
 // The first error ends it.
-func Drive[Q any](ctx context.Context, url string, mix Mix[Q], pace Pace, samples int) (*Latencies, []Sample[Q], error) {
-	uri := fasthttp.AcquireURI()
-	defer fasthttp.ReleaseURI(uri)
-	if err := uri.Parse(nil, []byte(url)); err != nil {
+func Drive[Q any](ctx context.Context, broker string, mix Mix[Q], pace Pace, samples int) (*Latencies, []Sample[Q], error) {
+	target, err := url.Parse(broker)
+	if err != nil {
 		return nil, nil, err
 	}
-	isTLS := string(uri.Scheme()) == "https"
-	d := &drive[Q]{Pace: pace, mix: mix, url: strings.TrimSuffix(url, "/") + "/v1/query", total: NewLatencies(mix.Labels), wanted: samples,
-		host: &fasthttp.HostClient{Addr: fasthttp.AddMissingPort(string(uri.Host()), isTLS), IsTLS: isTLS, MaxConns: pace.Clients,
-			ReadTimeout: requestTimeout, NoDefaultUserAgentHeader: true, DisablePathNormalizing: true, DialDualStack: true}}
-	defer d.host.CloseIdleConnections()
+	d := &drive[Q]{Pace: pace, mix: mix, target: target, total: NewLatencies(mix.Labels), wanted: samples}
 	clients, ctx := errgroup.WithContext(ctx)
 	d.start = time.Now()
 	for range pace.Clients {
 		clients.Go(func() error { return d.client(ctx) })
 	}
-	err := clients.Wait()
+	err = clients.Wait()
 	d.total.Elapsed = time.Since(d.start)
 	return d.total, d.samples, err
 }
@@ -97,27 +90,16 @@ func (d *drive[Q]) nextStart() time.Duration {
 }
 
 func (d *drive[Q]) client(ctx context.Context) error {
-	var (
-		r        = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-		next     Request[Q]
-		body     jx.Writer
-		request  fasthttp.Request
-		response fasthttp.Response
-	)
-	request.Header.SetMethod(fasthttp.MethodPost)
-	request.Header.SetContentType("application/json")
-	request.SetRequestURI(d.url)
+	var next Request[Q]
+	r := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	c := &connection{target: d.target}
+	defer c.close()
 	for at := d.nextStart(); at < d.Duration && ctx.Err() == nil; at = d.nextStart() {
 		next.SQL = next.SQL[:0]
 		d.mix.Next(r, &next)
-		body.Buf = append(append(body.Buf[:0], "Bearer "...), next.Token...)
-		request.Header.SetBytesV(fasthttp.HeaderAuthorization, body.Buf)
-		body.Buf = append(body.Buf[:0], `{"sql":`...)
-		body.ByteStr(next.SQL)
-		request.SetBodyRaw(append(body.Buf, '}'))
-		err := d.host.Do(&request, &response)
+		err := c.query(ctx, next.Token, next.SQL)
 		if err == nil {
-			err = d.record(&next, &response, at)
+			err = d.record(&next, &c.response, at)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", next.SQL, err)

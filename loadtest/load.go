@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/loadtest/progress"
 	"github.com/gamaydb/gamay/loadtest/workload"
@@ -43,7 +42,7 @@ func Load(ctx context.Context, admin client.Client, table string, data workload.
 func compact(ctx context.Context, admin client.Client, table string) error {
 	bar := progress.Steps(1, "compacting")
 	defer bar.Close()
-	_, err := admin.Query(ctx, client.Query{SQL: "ALTER TABLE " + table + " COMPACT", Options: map[string]any{"timeout_ms": calendar.Day}})
+	_, err := admin.SQL(ctx, "ALTER TABLE "+table+" COMPACT")
 	return err
 }
 

@@ -10,8 +10,12 @@ import (
 // A digest is a sealed segment in memory that holds a range of a Mutable's rows again. It gives
 // rows that are still consuming their order, indexes and star-tree.
 
-// fewestDigestedRows are scanned about as fast as a digest is searched.
-const fewestDigestedRows = 4096
+const (
+	// fewestDigestedRows are scanned about as fast as a digest is searched.
+	fewestDigestedRows = 4096
+	// mostDigestedRows bounds the memory that making one takes.
+	mostDigestedRows = FullRows / 4
+)
 
 // Digests returns the segments that hold the view's first rows.
 func (v View) Digests() []*Sealed {
@@ -34,14 +38,19 @@ func countRows(segments []*Sealed) (rows int) {
 func (f *Family) Digest(v View, pace Pace) (made bool, _ error) {
 	const growth = 3
 	kept := View{digests: v.segment.digests.Load()}.Digests()
-	if v.Rows-countRows(kept) < fewestDigestedRows {
+	from := countRows(kept)
+	if v.Rows = min(v.Rows, from+mostDigestedRows); v.Rows-from < fewestDigestedRows {
 		return false, nil
 	}
-	for len(kept) > 0 && kept[len(kept)-1].Rows < growth*(v.Rows-countRows(kept)) {
-		kept = kept[:len(kept)-1]
+	for len(kept) > 0 {
+		last := kept[len(kept)-1].Rows
+		if last >= growth*(v.Rows-from) || last+v.Rows-from > mostDigestedRows {
+			break
+		}
+		kept, from = kept[:len(kept)-1], from-last
 	}
 	var image bytes.Buffer
-	draft := v.draftFrom(countRows(kept))
+	draft := v.draftFrom(from)
 	draft.Recent = true
 	if _, err := draft.Write(&image, pace); err != nil {
 		return false, err

@@ -81,7 +81,7 @@ func (m *merger) takeBelow(tenants *vector.Dictionary, end int) *Draft {
 // split appends d, a draft of sealed segments, in as many even parts as its size calls for.
 func (d *Draft) split(drafts []*Draft, mostRows int) []*Draft {
 	parts := (d.rows + mostRows - 1) / mostRows
-	if parts == 1 && d.rows > 1 && d.mostText() > mostDraftText {
+	if parts == 1 && len(d.pieces) > 1 && d.mostText() > mostDraftText { // one piece has fitted a segment before
 		parts = 2
 	}
 	if parts == 1 {

@@ -4,6 +4,7 @@
 //   - Rows are read only through a cursor, which is opened with a tenancy.Access and confined to it.
 //   - A sealed file never changes. It is sorted by tenant, sort key and time.
 //   - A Snapshot never changes either, however many rows are appended after it was taken.
+//   - A merge or a digest holds exactly the rows that it was made from.
 //   - A file stays mapped until the last Set that lists it is released.
 package segment
 

@@ -1,4 +1,4 @@
-// Package server keeps the shards that the catalog assigns to it, and runs queries on them.
+// Package server keeps the shards that the catalog assigns to it, runs queries on them, and merges their segments.
 //
 // Invariants:
 //   - A query reads one view of a shard, in which each row is either sealed or consuming, never

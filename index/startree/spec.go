@@ -2,7 +2,8 @@
 //
 // A tenant's rows are cut into nested spans: all of them, then by 24, 6 and 1 hours and by 15, 5
 // and 1 minutes. A span has a node for each of some subsets of the dimensions, the others being
-// starred, and a node has one record of aggregate states per combination of their values.
+// starred, and a node has one record of aggregate states per combination of their values. The star
+// of the tenant itself is a second tree, in which all rows are one tenant's.
 //
 // Invariants:
 //   - A node covers every row of its span exactly once.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/pagefile"
 	"github.com/gamaydb/gamay/segment"
+	"github.com/gamaydb/gamay/vector"
 )
 
 const (
@@ -20,6 +21,22 @@ const (
 
 // scanning counts the goroutines that scan, so that help comes only from idle cores.
 var scanning atomic.Int64
+
+// lastCrowded is when, in epoch milliseconds, a scan last began beside another.
+var lastCrowded atomic.Int64
+
+// idleCores returns how many more goroutines may scan. While queries keep arriving beside each other,
+// one core stays free for them: Go looks at the network only every 10 ms if all cores are busy.
+func (r *Run) idleCores() int {
+	const crowdedMillis = 250
+	return runtime.GOMAXPROCS(0) - int(scanning.Load()) - vector.Bit(r.call.Now-lastCrowded.Load() < crowdedMillis)
+}
+
+func (r *Run) beginScan() {
+	if scanning.Add(1) > 1 && r.call.Now > lastCrowded.Load() {
+		lastCrowded.Store(r.call.Now)
+	}
+}
 
 // team is the runs that share one scan of sealed segments. Each walks the same batches in the same
 // order, which costs little, and reads those of the turns that it draws. Only the first keeps Stats.
@@ -54,7 +71,7 @@ func (r *Run) takesTurn() (bool, error) {
 	if r.team == nil {
 		return true, nil
 	} else if turn > r.turn {
-		if r.isHelper && scanning.Load() > int64(runtime.GOMAXPROCS(0)) {
+		if r.isHelper && r.idleCores() < 0 {
 			return false, errRelieved
 		}
 		r.turn = r.team.nextTurn.Add(1) - 1
@@ -64,7 +81,7 @@ func (r *Run) takesTurn() (bool, error) {
 
 func (r *Run) recruit(turn int64) {
 	// A scan that may stop early, or whose rows come out as they lie, stays in order.
-	idle := runtime.GOMAXPROCS(0) - int(scanning.Load())
+	idle := r.idleCores()
 	if idle <= 0 || r.groups == nil && (r.byTime || len(r.plan.Order) == 0) {
 		return
 	}

@@ -107,7 +107,7 @@ func (a *intSummer) Merge(groups Groups, state vector.Batch) error {
 func (a *intSummer) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
 		s := &a.sums[groups.At(i)]
-		state.AppendRow(vector.Value{Int: s.count}, vector.Value{Int: int64(s.low)}, vector.Value{Int: s.signedHigh()})
+		state[0].Ints, state[1].Ints, state[2].Ints = append(state[0].Ints, s.count), append(state[1].Ints, int64(s.low)), append(state[2].Ints, s.signedHigh())
 	}
 }
 
@@ -207,7 +207,7 @@ func (a *floatSummer) Merge(groups Groups, state vector.Batch) error {
 func (a *floatSummer) Export(groups vector.Rows, state vector.Batch) {
 	for i := range groups.Len() {
 		s := a.sums[groups.At(i)]
-		state.AppendRow(vector.Value{Int: s.count}, vector.Value{Float: s.total})
+		state[0].Ints, state[1].Floats = append(state[0].Ints, s.count), append(state[1].Floats, s.total)
 	}
 }
 

@@ -228,6 +228,9 @@ func unpackInts[T integer](b *block, data []byte, rows vector.Rows, out []T) {
 	case rows.Picks == nil:
 		unpack(out, data, uint(b.Width), rows.From%BlockRows, T(b.Base))
 	default:
+		if len(rows.Picks) > len(data)/128 { // most cache lines are read, and probably those of the next block too
+			simd.PrefetchAfter(data)
+		}
 		unpackPicks(out, data, uint(b.Width), rows.Picks, T(b.Base))
 	}
 	if slope := T(b.Slope); slope != 0 && rows.Picks == nil {

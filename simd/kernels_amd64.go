@@ -24,3 +24,6 @@ func selectCodes(positions *uint32, table *[256][8]byte, groups int, leasts uint
 
 //go:noescape
 func topBits(dst *uint32, floats *float64, tags *uint32, groups int, shifts uint64, bases uint64, tagShifts uint64, leasts uint64, widths uint64) int
+
+//go:noescape
+func prefetch(first *byte, groups int)

@@ -292,3 +292,17 @@ end:
 	VZEROUPPER
 	MOVQ BX, ret+72(FP)
 	RET
+
+// func prefetch(first *byte, groups int)
+// Requires: AVX, MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ first+0(FP), AX
+	MOVQ groups+8(FP), CX
+
+group:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	DECQ       CX
+	JNZ        group
+	VZEROUPPER
+	RET

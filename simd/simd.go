@@ -127,3 +127,11 @@ func TopBits(dst []uint32, floats []float64, tags []uint32, shift int, base uint
 	const leastNormal, normals = 1 << 20, 0x7fe<<20 - 1 // in the upper half of a float
 	return Group * topBits(&dst[0], &floats[0], &tags[0], groups, twice(uint32(shift-32)), twice(base), twice(uint32(tagShift)), twice(leastNormal), twice(normals))
 }
+
+// PrefetchAfter asks for as many bytes as data has, from its end on, to be brought into the cache.
+// That is only a hint, so it does not matter what lies there.
+func PrefetchAfter(data []byte) {
+	if lines := len(data) / 64; Enabled && lines > 0 {
+		prefetch(&data[len(data)-1], lines)
+	}
+}

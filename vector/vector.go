@@ -79,8 +79,12 @@ func Extended[T any](s []T, n int) []T {
 
 // Fill sets every element of s to value.
 func Fill[T any](s []T, value T) {
-	for i := range s {
+	const oneByOne = 16
+	for i := range s[:min(len(s), oneByOne)] {
 		s[i] = value
+	}
+	for done := oneByOne; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
 	}
 }
 

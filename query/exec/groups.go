@@ -178,6 +178,13 @@ func (g *groupTable) Read(column int, groups vector.Rows, dst *vector.Vector) er
 		dst.Reset(vector.KindOf(call.Type), groups.Len())
 		return g.accumulators[call.StateIndex].Result(&call.Call, groups, dst)
 	}
+	g.readKey(key, groups, dst)
+	dst.Flatten()
+	return nil
+}
+
+// readKey reads a key of some groups, as codes.
+func (g *groupTable) readKey(key int, groups vector.Rows, dst *vector.Vector) {
 	dst.ResetCoded(&g.keys[key].values.Dictionary, groups.Len())
 	for i := range dst.Codes {
 		number := uint32(groups.At(i))
@@ -189,6 +196,21 @@ func (g *groupTable) Read(column int, groups vector.Rows, dst *vector.Vector) er
 		}
 		dst.Codes[i] = number
 	}
-	dst.Flatten()
-	return nil
+}
+
+// export leaves the states of some groups in g.states.
+func (g *groupTable) export(groups vector.Rows) {
+	for i, a := range g.accumulators {
+		g.states[i].Clear()
+		a.Export(groups, g.states[i])
+	}
+}
+
+// merge folds in n groups that another table has exported.
+func (g *groupTable) merge(keys vector.Batch, states []vector.Batch, n int) error {
+	groups, err := g.assign(input{src: keys}, vector.Range(0, n))
+	for i := 0; i < len(states) && err == nil; i++ {
+		err = g.accumulators[i].Merge(groups, states[i])
+	}
+	return err
 }

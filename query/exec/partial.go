@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/pagefile"
-	"github.com/gamaydb/gamay/query/plan"
 	"github.com/gamaydb/gamay/vector"
 )
 
@@ -52,13 +51,13 @@ func (r *Run) appendGroups(dst []byte) []byte {
 	for at := 0; at < all.Len(); at += vector.BatchRows {
 		dst = vector.AppendFlag(dst, true)
 		for key := range g.keys {
-			_ = g.Read(plan.FirstGroupColumn+key, all.Batch(at), v) // reading a key cannot fail
+			g.readKey(key, all.Batch(at), v)
+			v.Flatten()
 			dst = vector.AppendVector(dst, v)
 		}
-		for i, a := range g.accumulators {
-			g.states[i].Clear()
-			a.Export(all.Batch(at), g.states[i])
-			dst = appendBatch(dst, g.states[i])
+		g.export(all.Batch(at))
+		for _, state := range g.states {
+			dst = appendBatch(dst, state)
 		}
 	}
 	return dst
@@ -140,9 +139,5 @@ func (r *Run) mergeGroups(d *vector.Decoder) error {
 	if d.Err() != nil || n <= 0 {
 		return d.Err()
 	}
-	groups, err := g.assign(input{src: &r.incoming}, vector.Range(0, n))
-	for i := 0; i < len(g.states) && err == nil; i++ {
-		err = g.accumulators[i].Merge(groups, g.states[i])
-	}
-	return err
+	return g.merge(r.incoming, g.states, n)
 }

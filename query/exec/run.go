@@ -157,7 +157,7 @@ var ErrTimeout = errcode.Timeout.Errorf("the query passed its time limit, timeou
 
 // Scan adds the rows of a snapshot of the plan's table.
 func (r *Run) Scan(snapshot segment.Snapshot) (err error) {
-	r.beginScan()
+	beginScan()
 	defer scanning.Add(-1)
 	defer r.disband(&err)
 	defer pagefile.Guard(&err, pagefile.Protect())

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gamaydb/gamay/pagefile"
 	"github.com/gamaydb/gamay/segment"
@@ -27,14 +28,14 @@ var lastCrowded atomic.Int64
 
 // idleCores returns how many more goroutines may scan. While queries keep arriving beside each other,
 // one core stays free for them: Go looks at the network only every 10 ms if all cores are busy.
-func (r *Run) idleCores() int {
-	const crowdedMillis = 250
-	return runtime.GOMAXPROCS(0) - int(scanning.Load()) - vector.Bit(r.call.Now-lastCrowded.Load() < crowdedMillis)
+func idleCores() int {
+	const crowdedMillis = 50
+	return runtime.GOMAXPROCS(0) - int(scanning.Load()) - vector.Bit(time.Now().UnixMilli()-lastCrowded.Load() < crowdedMillis)
 }
 
-func (r *Run) beginScan() {
-	if scanning.Add(1) > 1 && r.call.Now > lastCrowded.Load() {
-		lastCrowded.Store(r.call.Now)
+func beginScan() {
+	if scanning.Add(1) > 1 {
+		lastCrowded.Store(time.Now().UnixMilli())
 	}
 }
 
@@ -71,7 +72,7 @@ func (r *Run) takesTurn() (bool, error) {
 	if r.team == nil {
 		return true, nil
 	} else if turn > r.turn {
-		if r.isHelper && r.idleCores() < 0 {
+		if r.isHelper && idleCores() < 0 {
 			return false, errRelieved
 		}
 		r.turn = r.team.nextTurn.Add(1) - 1
@@ -81,7 +82,7 @@ func (r *Run) takesTurn() (bool, error) {
 
 func (r *Run) recruit(turn int64) {
 	// A scan that may stop early, or whose rows come out as they lie, stays in order.
-	idle := r.idleCores()
+	idle := idleCores()
 	if idle <= 0 || r.groups == nil && (r.byTime || len(r.plan.Order) == 0) {
 		return
 	}
@@ -131,11 +132,40 @@ func (r *Run) disband(err *error) {
 		if h == nil {
 			continue
 		}
-		if h.Stats = (Stats{BytesRead: h.Stats.BytesRead}); *err == nil {
-			if h.partial, *err = h.AppendPartial(h.partial[:0], false); *err == nil {
-				*err = r.Merge(h.partial)
-			}
+		if *err == nil {
+			*err = r.absorb(h)
 		}
 		h.Release()
 	}
+}
+
+// absorb merges what a helper has gathered.
+func (r *Run) absorb(h *Run) (err error) {
+	defer pagefile.Guard(&err, pagefile.Protect())
+	if h.Stats = (Stats{BytesRead: h.Stats.BytesRead}); r.groups == nil {
+		if h.partial, err = h.AppendPartial(h.partial[:0], false); err != nil {
+			return err
+		}
+		return r.Merge(h.partial)
+	}
+	// Groups skip the wire, so that a column's values stay codes and are hashed once each.
+	r.Stats.BytesRead += h.Stats.BytesRead
+	theirs, keys := h.groups, r.received()
+	for i := range theirs.keys {
+		values := &theirs.keys[i].values
+		values.Space, values.SpaceSize = vector.NewSpace(), values.Len()
+	}
+	all := theirs.all()
+	for at := 0; at < all.Len() && err == nil; at += vector.BatchRows {
+		for i := range keys {
+			if theirs.readKey(i, all.Batch(at), &keys[i]); !r.plan.Keys[i].IsColumn() {
+				keys[i].Flatten()
+			}
+		}
+		theirs.export(all.Batch(at))
+		if err = r.groups.merge(keys, theirs.states, all.Batch(at).Len()); err == nil {
+			err = r.endBatch()
+		}
+	}
+	return err
 }

@@ -16,6 +16,7 @@ func main() {
 	selectKeys("selectFloats", true)
 	selectCodes()
 	topBits()
+	prefetch()
 	b.Generate()
 }
 
@@ -230,4 +231,15 @@ func within(v, leasts, widths reg.VecVirtual) reg.VecVirtual {
 	b.VPMINUD(widths, above, lesser)
 	b.VPCMPEQD(lesser, above, above)
 	return above
+}
+
+func prefetch() {
+	b.TEXT("prefetch", b.NOSPLIT, "func(first *byte, groups int)")
+	b.Pragma("noescape")
+	line := argument("first")
+	eachGroup(func() {
+		b.PREFETCHT0(at(line, 0))
+		b.ADDQ(o.Imm(64), line)
+	})
+	b.RET()
 }

@@ -4,37 +4,21 @@ import (
 	"errors"
 	"testing"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
-	"github.com/gamaydb/gamay/deepstore"
 	"github.com/gamaydb/gamay/internal/testbed"
-	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/segment"
 	"github.com/gamaydb/gamay/vector"
 )
 
 func TestOneCommitWinsAndTheCollectorTakesTheRest(t *testing.T) {
 	ctx := t.Context()
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{testbed.Etcd(t)}})
-	testbed.Must(t, err)
-	defer etcd.Close()
-	var s commit.Storage
-	s.Catalog, err = catalog.Open(ctx, etcd)
-	testbed.Must(t, err)
-	go s.Catalog.Follow(ctx)
-	s.Store, err = deepstore.OpenDirectory(t.TempDir())
-	testbed.Must(t, err)
-	def := schema.Definition{ID: "id", Name: "t", Columns: []schema.Column{{ID: 1, Name: "n", Type: schema.Int}}}
-	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, []string{"server"})
-	testbed.Must(t, err)
-	table := s.Catalog.State().Named("t")
+	s, table := testbed.Storage(t)
 
 	upload := func() *commit.Attempt {
 		rows := segment.NewMutable(table.Spec)
 		rows.Append(vector.Batch{{Ints: []int64{1}}})
-		attempt, err := s.Begin(ctx, def.ID, t.TempDir())
+		attempt, err := s.Begin(ctx, table.Spec.ID, t.TempDir())
 		testbed.Must(t, err)
 		testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
 		return attempt

@@ -10,14 +10,10 @@ import (
 	"testing"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
 	"github.com/gamaydb/gamay/compaction"
-	"github.com/gamaydb/gamay/deepstore"
 	"github.com/gamaydb/gamay/internal/testbed"
-	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/segment"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -33,7 +29,7 @@ func TestQueriesSeeEachRowOnceWhileSegmentsAreMerged(t *testing.T) {
 		reader.Go(func() {
 			// The rows are numbered from 1, so any prefix has as many as its greatest number.
 			for ctx.Err() == nil {
-				got := testbed.Text(bed.Client.SQL(t.Context(), "SELECT COUNT(*) - COALESCE(MAX(n), 0), COUNT(*) - COUNT(DISTINCT n) FROM t"))
+				got := testbed.Text(bed.SQL(t.Context(), "SELECT COUNT(*) - COALESCE(MAX(n), 0), COUNT(*) - COUNT(DISTINCT n) FROM t"))
 				if got != "0 0" {
 					t.Errorf("%s: rows lost and rows doubled: %s", name, got)
 					return
@@ -63,23 +59,12 @@ func TestQueriesSeeEachRowOnceWhileSegmentsAreMerged(t *testing.T) {
 
 func TestOfTwoMergesOneWinsAndTheInputsAreCollected(t *testing.T) {
 	ctx := t.Context()
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{testbed.Etcd(t)}})
-	testbed.Must(t, err)
-	defer etcd.Close()
-	var s commit.Storage
-	s.Catalog, err = catalog.Open(ctx, etcd)
-	testbed.Must(t, err)
-	go s.Catalog.Follow(ctx)
-	s.Store, err = deepstore.OpenDirectory(t.TempDir())
-	testbed.Must(t, err)
-	def := schema.Definition{ID: "id", Name: "t", Columns: []schema.Column{{ID: 1, Name: "n", Type: schema.Int}}}
-	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, []string{"server"})
-	testbed.Must(t, err)
-	table := s.Catalog.State().Named("t").Spec
+	s, created := testbed.Storage(t)
+	table := created.Spec
 	for sequence := range int64(3) {
 		rows := segment.NewMutable(table)
 		rows.Append(vector.Batch{{Ints: []int64{sequence}}})
-		attempt, err := s.Begin(ctx, def.ID, t.TempDir())
+		attempt, err := s.Begin(ctx, table.ID, t.TempDir())
 		testbed.Must(t, err)
 		testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
 		revision, err := attempt.CommitSeal(ctx, 0, catalog.Checkpoint{Sequence: sequence + 1}, attempt.Segments)
@@ -88,7 +73,7 @@ func TestOfTwoMergesOneWinsAndTheInputsAreCollected(t *testing.T) {
 	}
 	shard := compaction.Shard{Table: table, Open: func(ctx context.Context, record catalog.Segment) (*segment.Sealed, error) {
 		path := filepath.Join(t.TempDir(), record.Name)
-		testbed.Must(t, s.Fetch(ctx, def.ID, record.Name, path))
+		testbed.Must(t, s.Fetch(ctx, table.ID, record.Name, path))
 		return segment.NewFamily(table).Open(path)
 	}}
 	wantSegments := func(want int) {

@@ -1,0 +1,30 @@
+package testbed
+
+import (
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/deepstore"
+	"github.com/gamaydb/gamay/schema"
+)
+
+// Storage returns a catalog and a deep store with no node, for tests of how commits race.
+// They have one table, t, with the INT column n and one shard.
+func Storage(t testing.TB) (s commit.Storage, table *catalog.Table) {
+	ctx := t.Context()
+	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{Etcd(t)}})
+	Must(t, err)
+	t.Cleanup(func() { _ = etcd.Close() })
+	s.Catalog, err = catalog.Open(ctx, etcd)
+	Must(t, err)
+	go s.Catalog.Follow(ctx)
+	s.Store, err = deepstore.OpenDirectory(t.TempDir())
+	Must(t, err)
+	def := schema.Definition{ID: "id", Name: "t", Columns: []schema.Column{{ID: 1, Name: "n", Type: schema.Int}}}
+	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, []string{"server"})
+	Must(t, err)
+	return s, s.Catalog.State().Named("t")
+}

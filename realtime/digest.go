@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/catalog"
-	"github.com/gamaydb/gamay/segment"
 )
 
 const (
@@ -27,7 +26,7 @@ func (c *Consumer) digestAll(ctx context.Context) {
 			continue
 		}
 		start := time.Now()
-		if made, err := c.config.Family.Digest(view, segment.FullSpeed); err != nil {
+		if made, err := c.config.Family.Digest(view); err != nil {
 			slog.Error("cannot index consuming rows, which will be scanned", "table", c.config.Table.Name, "error", err)
 		} else if made {
 			c.Probe() // which publishes a view

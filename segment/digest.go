@@ -35,7 +35,7 @@ func countRows(segments []*Sealed) (rows int) {
 // Digest makes a digest of the view's newer rows, if they are enough, for later views to use.
 // It takes in the last digests until the one before is much larger, so that they stay few.
 // It may run beside the writer, but not beside itself.
-func (f *Family) Digest(v View, pace Pace) (made bool, _ error) {
+func (f *Family) Digest(v View) (made bool, _ error) {
 	const growth = 3
 	kept := View{digests: v.segment.digests.Load()}.Digests()
 	from := countRows(kept)
@@ -52,7 +52,7 @@ func (f *Family) Digest(v View, pace Pace) (made bool, _ error) {
 	var image bytes.Buffer
 	draft := v.draftFrom(from)
 	draft.Recent = true
-	if _, err := draft.Write(&image, pace); err != nil {
+	if _, err := draft.Write(&image, FullSpeed); err != nil {
 		return false, err
 	}
 	file, err := pagefile.FromBytes("of consuming rows", bytes.Clone(image.Bytes()))

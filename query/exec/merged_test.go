@@ -65,7 +65,7 @@ func TestMergedAndDigestedRowsGiveThePlainScansAnswers(t *testing.T) {
 					vector.Value{Str: fmt.Sprintf("%x", r.Uint64()), Null: row == rows-1})
 			}
 			some.Append(batch)
-			must(family.Digest(all.View(), segment.FullSpeed))
+			must(family.Digest(all.View()))
 			all.Append(batch)
 			sealed = append(sealed, seal(family, some.View().Draft()))
 		}

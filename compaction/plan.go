@@ -7,7 +7,8 @@
 // Invariants:
 //   - A merge swaps all of its inputs for all of its outputs in one transaction, or changes nothing.
 //   - Its memory is bounded by one output segment, however many rows it merges.
-//   - In the background a run is rewritten only to grow by a good share, so the work for a row is logarithmic.
+//   - In the background a run is rewritten only to grow by a good share, or once for the larger
+//     star-tree of recent rows. So the work for a row is logarithmic.
 package compaction
 
 import (

@@ -1,9 +1,10 @@
 // Package broker runs statements: it scatters queries to the servers and merges their answers,
-// carries out DDL and imports, and as leader keeps every shard on a live server.
+// carries out DDL and imports, and as leader places the replicas and tends the deep store.
 //
 // Invariants:
-//   - An answer includes every shard of the table, all at one epoch, or it is an error.
+//   - An answer includes every shard of the table once, all at one epoch, or it is an error.
 //   - Only the admin's scope gets past queries.
+//   - A statement that changes the catalog succeeds only once a backup has the change.
 //   - A broker keeps nothing that another could not rebuild from the catalog.
 package broker
 
@@ -39,10 +40,13 @@ const (
 // Config describes a broker.
 type Config struct {
 	Storage commit.Storage
-	// Dial returns the way to a server. It must not block.
-	Dial func(catalog.Server) rpc.Server
-	// Folder holds the files of imports that are under way.
+	// Local is the only server, if that is in this process. Otherwise Dial returns the way to one, without blocking.
+	Local rpc.Server
+	Dial  func(catalog.Server) *rpc.Client
+	// Folder holds the files of imports and restores that are under way.
 	Folder string
+	// BackupRetention is how long a backup of the catalog stays after the next.
+	BackupRetention time.Duration
 }
 
 // Broker is safe for concurrent use.
@@ -51,16 +55,25 @@ type Broker struct {
 	catalog  *catalog.Catalog
 	plans    *plan.Cache
 	importer *importer.Importer
+	hedging  hedging
 
 	routes   atomic.Pointer[routes]
 	routesMu sync.Mutex
 }
 
-// New returns a broker. Run it, too, so that it can become the leader.
+// New returns a broker. Run it, too, so that it knows how the servers are and can become the leader.
 func New(config Config) *Broker {
 	b := &Broker{Config: config, catalog: config.Storage.Catalog, plans: plan.NewCache(), importer: importer.New(config.Storage, config.Folder)}
 	b.routes.Store(&routes{})
 	return b
+}
+
+// Run watches the servers and stands for leader, until ctx ends.
+func (b *Broker) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { b.watchPeers(ctx) })
+	b.catalog.Campaign(ctx, b.lead)
 }
 
 // Options are the settings of one statement.
@@ -99,6 +112,8 @@ type call struct {
 	answer  Answer
 	runs    []*exec.Run
 	inputs  []vector.Batch
+	// pinned has the servers that keep a view for the statement's next scan of a table.
+	pinned map[*route][]*leg
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -123,16 +138,19 @@ func (b *Broker) Execute(s *Statement, arrived time.Time, use func(*Answer)) err
 	for attempt := 1; ; attempt++ {
 		r := b.currentRoutes()
 		err := b.query(c, r, use)
-		if errcode.Of(err) != rpc.Outdated {
+		// Damage that a scan has missed, but the rest of the query has met, is mended by the next scan.
+		if code := errcode.Of(err); code == errcode.Corrupt && attempt == 1 {
+			continue
+		} else if code != rpc.Outdated {
 			return err
 		}
-		const mostAttempts, longestWait = 4, 250 * time.Millisecond
+		const mostAttempts, shortestWait = 8, 5 * time.Millisecond
 		if attempt == mostAttempts || time.Until(deadline) < 0 {
 			return errcode.Unavailable.Errorf("%w", err)
 		}
 		select {
 		case <-r.state.Outdated():
-		case <-time.After(longestWait):
+		case <-time.After(shortestWait << attempt):
 		}
 	}
 }
@@ -209,16 +227,16 @@ func (c *call) release() {
 	}
 	clear(c.runs)
 	clear(c.inputs)
-	c.runs, c.inputs, c.answer.Result = c.runs[:0], c.inputs[:0], nil
+	c.runs, c.inputs, c.answer.Result, c.pinned = c.runs[:0], c.inputs[:0], nil, nil
 }
 
 func (b *Broker) gather(c *call, r *routes, t *schema.Table, run *exec.Run) error {
 	if route, ok := r.tables[t]; ok {
-		return route.scatter(c, run)
+		return b.scatter(c, route, run)
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), c.request.Call.Deadline)
 	defer cancel()
-	return scanView(ctx, t, r, run)
+	return b.scanView(ctx, t, r, run)
 }
 
 // Import loads a file into the named table, and returns once queries see its rows.
@@ -230,7 +248,19 @@ func (b *Broker) Import(ctx context.Context, scope tenancy.Scope, table string, 
 	if err != nil {
 		return importer.Outcome{}, err
 	}
-	return b.importer.Import(ctx, t, file)
+	outcome, err := b.importer.Import(ctx, t, file)
+	if err == nil {
+		err = b.backUp(ctx)
+	}
+	return outcome, err
+}
+
+// backUp comes between a change and its acknowledgement.
+func (b *Broker) backUp(ctx context.Context) error {
+	if err := b.Storage.BackUp(ctx); err != nil {
+		return errcode.Unavailable.Errorf("this has taken effect, but will be in a backup only once the deep store works again: %w", err)
+	}
+	return nil
 }
 
 // existing returns the named table, or an error if there is none.

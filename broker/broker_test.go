@@ -10,13 +10,13 @@ import (
 
 func TestALostServerGivesErrorsUntilItsShardsHaveMoved(t *testing.T) {
 	kafka := testbed.FakeKafka(t)
-	bed, servers := testbed.Cluster(t, 2)
-	bed.Exec("CREATE TABLE t (n INT) WITH (%s)", kafka.NewTopic("t", 2))
+	bed, cluster := testbed.Cluster(t, 2)
+	bed.Exec("CREATE TABLE t (n INT) WITH (%s, replicas = 1)", kafka.NewTopic("t", 2))
 	kafka.Produce("t", []int32{0, 1}, `{"n": 1}`, `{"n": 2}`)
 	bed.Exec("ALTER TABLE t SEAL")
 	kafka.Produce("t", []int32{0, 1}, `{"n": 4}`, `{"n": 8}`)
 	bed.Want("SELECT SUM(n) FROM t", "15")
-	servers[0].Stop()
+	cluster.Servers[0].Stop()
 	testbed.Eventually(t, func() error {
 		got := testbed.Text(bed.SQL(t.Context(), "SELECT SUM(n) FROM t"))
 		if strings.HasPrefix(got, "unavailable: ") {
@@ -32,7 +32,7 @@ func TestALostServerGivesErrorsUntilItsShardsHaveMoved(t *testing.T) {
 func TestImportsAppearWholeAcrossShards(t *testing.T) {
 	const rows, imports = 250_000, 4
 	bed, _ := testbed.Cluster(t, 2)
-	bed.Exec("CREATE TABLE t (n INT) WITH (seal_rows = 1000)")
+	bed.Exec("CREATE TABLE t (n INT) WITH (seal_rows = 1000, replicas = 1)")
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -2,11 +2,11 @@ package broker
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gamaydb/gamay/broker/placement"
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/index/startree"
@@ -27,7 +27,7 @@ func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, erro
 	}
 	usual := AdminTimeout
 	switch statement := statement.(type) {
-	case *sql.SealTable, *sql.CompactTable:
+	case *sql.SealTable, *sql.CompactTable, *sql.SetOptions, *sql.DrainServer, *sql.Restore:
 		usual = UpkeepTimeout
 	case *sql.ShowTables:
 		return b.showTables(s.Scope), nil
@@ -39,25 +39,37 @@ func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, erro
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), arrived.Add(s.timeout(usual)))
 	defer cancel()
+	result := &exec.Result{}
 	switch statement := statement.(type) {
 	case *sql.CreateTable:
 		err = b.createTable(ctx, statement)
 	case *sql.DropTable:
 		err = b.dropTable(ctx, statement)
 	case *sql.SealTable:
-		err = b.onEachShard(ctx, statement.Name, rpc.Server.Seal)
+		err = b.onEachShard(ctx, statement.Name, rpc.Control.Seal)
 	case *sql.CompactTable:
-		err = b.onEachShard(ctx, statement.Name, rpc.Server.Compact)
+		err = b.onEachShard(ctx, statement.Name, rpc.Control.Compact)
+	case *sql.SetOptions:
+		err = b.setOptions(ctx, statement)
+	case *sql.PauseTable:
+		err = b.pause(ctx, statement)
+	case *sql.DrainServer:
+		err = b.drain(ctx, statement)
+	case *sql.Restore:
+		result, err = b.restore(ctx, statement)
 	case *sql.ShowCreateTable:
 		t, err := b.existing(ctx, statement.Name)
 		if err != nil {
 			return nil, err
 		}
-		result := newResult("statement VARCHAR")
+		result = newResult("statement VARCHAR")
 		result.Rows.AppendRow(text(sql.FormatCreateTable(&t.Spec.Definition)))
 		return result, nil
 	}
-	return &exec.Result{}, err
+	if err != nil {
+		return nil, err
+	}
+	return result, b.backUp(ctx)
 }
 
 func newResult(columns string) *exec.Result {
@@ -124,18 +136,24 @@ func (b *Broker) createTable(ctx context.Context, s *sql.CreateTable) error {
 }
 
 func (b *Broker) storeTable(ctx context.Context, t *schema.Table, state *catalog.State) (created bool, err error) {
-	if len(state.Servers) == 0 {
-		return false, errcode.Unavailable.Errorf("there is no live server to put table %q on", t.Name)
+	replicas, err := place(state, t, nil)
+	if err != nil {
+		return false, err
 	}
 	start, err := realtime.StartOffsets(ctx, t)
 	if err != nil {
 		return false, err
 	}
-	load, owners := loadOf(state), make([]string, t.Shards)
-	for shard := range owners {
-		owners[shard] = load.take(owners[:shard])
+	return b.catalog.CreateTable(ctx, catalog.Definition{Definition: t.Definition, Start: start}, replicas)
+}
+
+// place returns a placement for t that adds to the shards which it has.
+func place(state *catalog.State, t *schema.Table, existing catalog.Placement) (catalog.Placement, error) {
+	replicas, ok := placement.NewPlanner(state).Extend(t, existing)
+	if !ok {
+		return nil, errcode.Unavailable.Errorf("there is no live server to put table %q on", t.Name)
 	}
-	return b.catalog.CreateTable(ctx, catalog.Definition{Definition: t.Definition, Start: start}, owners)
+	return replicas, nil
 }
 
 func (b *Broker) dropTable(ctx context.Context, s *sql.DropTable) error {
@@ -146,31 +164,4 @@ func (b *Broker) dropTable(ctx context.Context, s *sql.DropTable) error {
 		return nil
 	}
 	return err
-}
-
-// onEachShard has every shard of a table change its segments, and waits until the catalog shows that.
-func (b *Broker) onEachShard(ctx context.Context, name string, do func(rpc.Server, context.Context, rpc.Shard) (int64, error)) error {
-	t, err := b.existing(ctx, name)
-	if err != nil {
-		return err
-	}
-	var to route
-	if b.currentRoutes().extend(&to, t); to.err != nil {
-		return to.err
-	}
-	var legs []leg // one for each shard, so that all work at once
-	for _, l := range to.legs {
-		for shard := range slices.Chunk(l.shards, 1) {
-			legs = append(legs, leg{l.server, shard})
-		}
-	}
-	return inParallel(len(legs), func(i int) error {
-		revision, err := do(legs[i].server, ctx, legs[i].shards[0])
-		if errcode.Of(err) == rpc.Outdated {
-			return errcode.Unavailable.Errorf("%w", err)
-		} else if err != nil {
-			return err
-		}
-		return b.catalog.Await(ctx, revision)
-	})
 }

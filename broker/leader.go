@@ -4,98 +4,79 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/gamaydb/gamay/broker/placement"
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/rpc"
 )
 
 const (
 	// absenceGrace lets a server restart without losing its shards.
-	absenceGrace   = 10 * time.Second
-	repairInterval = time.Second
-	sweepInterval  = 30 * time.Second
-	sweepGrace     = time.Minute
+	absenceGrace    = 10 * time.Second
+	balanceInterval = 500 * time.Millisecond
+	sweepInterval   = time.Minute
+	sweepGrace      = time.Minute / 2
 )
 
-// Run stands for leader, and does the leader's work whenever elected, until ctx ends.
-func (b *Broker) Run(ctx context.Context) {
-	b.catalog.Campaign(ctx, func(term context.Context, leader *catalog.Leader) {
-		collector := commit.Collector{Storage: b.Storage, Grace: sweepGrace}
-		absentSince := map[string]time.Time{}
-		for swept := time.Now(); catalog.Pause(term, repairInterval); {
-			err := b.repair(term, leader, absentSince)
-			if err == nil && time.Since(swept) >= sweepInterval {
-				swept, err = time.Now(), collector.Sweep(term)
+// lead does the leader's work for one term.
+func (b *Broker) lead(term context.Context, leader *catalog.Leader) {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	every := func(interval time.Duration, what string, job func() error) {
+		jobs.Go(func() {
+			for failing := false; catalog.Pause(term, interval); {
+				err := job()
+				if err != nil && !failing && term.Err() == nil {
+					slog.Warn("cannot "+what+"; will keep trying", "error", err)
+				}
+				failing = err != nil
 			}
-			if err != nil && term.Err() == nil {
-				slog.Warn("upkeep failed; will try again", "error", err)
-			}
-		}
-	})
+		})
+	}
+	collector := commit.Collector{Storage: b.Storage, Grace: sweepGrace, Retention: b.BackupRetention}
+	every(sweepInterval, "back up the catalog and collect unused files", func() error { return collector.Sweep(term, time.Now()) })
+	absences := absences{}
+	every(balanceInterval, "place replicas", func() error { return b.balance(term, leader, &absences) })
 }
 
-// repair moves the shards of servers that have stayed away to live ones.
-func (b *Broker) repair(ctx context.Context, leader *catalog.Leader, absentSince map[string]time.Time) error {
-	state := b.catalog.State()
-	load := loadOf(state)
-	maps.DeleteFunc(absentSince, func(server string, _ time.Time) bool { return state.Servers[server].ID != "" })
+// absences has since when each server that keeps shards has been away.
+type absences map[string]time.Time
+
+func (a *absences) update(state *catalog.State, now time.Time) {
+	next := absences{}
 	for _, t := range state.Tables {
-		var owners []string
-		for _, owner := range t.Owners {
-			owners = append(owners, owner.Server)
+		for _, replica := range slices.Concat(t.Placement...) {
+			if _, live := state.Servers[replica.Server]; !live {
+				next[replica.Server] = cmp.Or((*a)[replica.Server], now)
+			}
 		}
-		for shard, owner := range t.Owners {
-			if _, live := load[owner.Server]; live {
-				continue
-			}
-			if absentSince[owner.Server].IsZero() {
-				absentSince[owner.Server] = time.Now()
-			}
-			if len(load) == 0 || time.Since(absentSince[owner.Server]) < absenceGrace {
-				continue
-			}
-			heir := load.take(owners)
-			slog.Info("moving a shard off an absent server", "table", t.Spec.Name, "shard", shard, "from", owner.Server, "to", heir)
-			if err := leader.Move(ctx, t, shard, heir); err != nil {
+	}
+	*a = next
+}
+
+// balance takes each table a step toward the placement that it should have.
+func (b *Broker) balance(ctx context.Context, leader *catalog.Leader, away *absences) error {
+	r, now := b.currentRoutes(), time.Now()
+	away.update(r.state, now)
+	planner := placement.NewPlanner(r.state)
+	planner.Observe(func(server string) bool {
+		since, absent := (*away)[server]
+		return absent && now.Sub(since) >= absenceGrace
+	}, func(tableID string, shard int, server string) bool {
+		p := r.peers[server]
+		return p != nil && !p.isSilent(now) && (*p.shards.Load())[rpc.ShardID{TableID: tableID, Number: shard}].Ready
+	})
+	for _, t := range r.state.Sorted() {
+		if next, changed := planner.Step(t); changed {
+			slog.Info("moving replicas", "table", t.Spec.Name, "from", t.Placement, "to", next)
+			if err := leader.Place(ctx, t, next); err != nil {
 				return err
 			}
-			owners = append(owners, heir)
 		}
 	}
 	return nil
-}
-
-// load is the number of shards on each live server.
-type load map[string]int
-
-func loadOf(state *catalog.State) load {
-	l := load{}
-	for id := range state.Servers {
-		l[id] = 0
-	}
-	for _, t := range state.Tables {
-		for _, owner := range t.Owners {
-			if _, live := l[owner.Server]; live {
-				l[owner.Server]++
-			}
-		}
-	}
-	return l
-}
-
-// take picks a server for one more shard of a table whose other shards have the given owners:
-// one with the fewest of that table's shards, and among those with the fewest of all.
-func (l load) take(owners []string) string {
-	own := map[string]int{}
-	for _, server := range owners {
-		own[server]++
-	}
-	server := slices.MinFunc(slices.Collect(maps.Keys(l)), func(a, b string) int {
-		return cmp.Or(own[a]-own[b], l[a]-l[b], cmp.Compare(a, b))
-	})
-	l[server]++
-	return server
 }

@@ -3,13 +3,10 @@ package broker
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
-	"sync"
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
-	"github.com/gamaydb/gamay/query/exec"
 	"github.com/gamaydb/gamay/realtime"
 	"github.com/gamaydb/gamay/rpc"
 	"github.com/gamaydb/gamay/schema"
@@ -17,22 +14,26 @@ import (
 
 // routes says, for one state of the catalog, where each table's shards are. It is immutable.
 type routes struct {
-	state   *catalog.State
-	servers map[catalog.Server]rpc.Server
-	tables  map[*schema.Table]*route
+	state  *catalog.State
+	peers  map[string]*peer // by id
+	tables map[*schema.Table]*route
 }
 
-// route is the requests that a query on one table needs: one for each server.
+// route is the shards that a query on one table reads.
 type route struct {
-	legs []leg
-	// oneEpoch says that the shards belong to one table, and there are several.
+	targets []*target
+	shards  []rpc.Shard // of the targets
+	// oneEpoch says that they belong to one table, and there are several.
 	oneEpoch bool
-	err      error // if a shard has no live server
+	// replicated says that one of them has several replicas.
+	replicated bool
 }
 
-type leg struct {
-	server rpc.Server
-	shards []rpc.Shard
+// target is a shard and the servers that keep it, in the order of the placement.
+type target struct {
+	rpc.Shard
+	table    string
+	replicas []*peer
 }
 
 func (b *Broker) currentRoutes() *routes {
@@ -45,38 +46,41 @@ func (b *Broker) currentRoutes() *routes {
 	if old.state == state {
 		return old
 	}
-	r := &routes{state: state, servers: map[catalog.Server]rpc.Server{}, tables: map[*schema.Table]*route{}}
-	for _, server := range state.Servers {
-		if r.servers[server] = old.servers[server]; r.servers[server] == nil {
-			r.servers[server] = b.Dial(server)
+	r := &routes{state: state, peers: map[string]*peer{}, tables: map[*schema.Table]*route{}}
+	for id, server := range state.Servers {
+		if r.peers[id] = old.peers[id]; r.peers[id] == nil || r.peers[id].Server != server {
+			r.peers[id] = b.newPeer(server)
 		}
 	}
 	consumed := &route{}
 	for _, t := range state.Tables {
-		r.tables[t.Spec] = &route{oneEpoch: t.Spec.Shards > 1}
-		if r.extend(r.tables[t.Spec], t); t.Spec.KafkaTopic != "" {
-			r.extend(consumed, t)
+		own := &route{oneEpoch: t.Spec.Shards > 1}
+		for number, replicas := range t.Placement {
+			to := &target{table: t.Spec.Name, Shard: rpc.Shard{ShardID: rpc.ShardID{TableID: t.Spec.ID, Number: number},
+				Of: t.Spec.Shards, Epoch: t.Epoch, Revision: t.Revision}}
+			for _, replica := range replicas {
+				// A server that has lost its lease may have lost only etcd.
+				if p := cmp.Or(r.peers[replica.Server], old.peers[replica.Server]); p != nil {
+					r.peers[replica.Server], to.replicas = p, append(to.replicas, p)
+				}
+			}
+			if own.add(to); t.Spec.KafkaTopic != "" {
+				consumed.add(to)
+			}
 		}
+		r.tables[t.Spec] = own
 	}
 	r.tables[realtime.RejectsTable], r.tables[realtime.GapsTable] = consumed, consumed
 	b.routes.Store(r)
 	return r
 }
 
-// extend adds the shards of t to a route.
-func (r *routes) extend(to *route, t *catalog.Table) {
-	for number := range t.Spec.Shards {
-		server := r.servers[r.state.Servers[t.Owners[number].Server]]
-		if server == nil {
-			to.err = errcode.Unavailable.Errorf("the server of shard %d of table %q is down", number, t.Spec.Name)
-			continue
-		}
-		i := slices.IndexFunc(to.legs, func(l leg) bool { return l.server == server })
-		if i < 0 {
-			i, to.legs = len(to.legs), append(to.legs, leg{server: server})
-		}
-		to.legs[i].shards = append(to.legs[i].shards, rpc.Shard{TableID: t.Spec.ID, Number: number, Epoch: t.Epoch})
-	}
+func (r *route) add(to *target) {
+	r.targets, r.shards, r.replicated = append(r.targets, to), append(r.shards, to.Shard), r.replicated || len(to.replicas) > 1
+}
+
+func (t *target) errDown() error {
+	return errcode.Unavailable.Errorf("no server of shard %d of table %q is up", t.Number, t.table)
 }
 
 // Table implements plan.Tables.
@@ -92,58 +96,4 @@ func (r *routes) All() []*schema.Table {
 	all := slices.AppendSeq(slices.Collect(maps.Keys(r.tables)), maps.Keys(views))
 	slices.SortFunc(all, func(a, b *schema.Table) int { return cmp.Compare(a.Name, b.Name) })
 	return all
-}
-
-// largestKeptPartial bounds the buffer that a pooled call holds on to.
-const largestKeptPartial = 1 << 20
-
-// scatter adds every shard's rows to run.
-func (r *route) scatter(c *call, run *exec.Run) error {
-	if r.err != nil {
-		return r.err
-	}
-	c.request.ExactEpoch, c.request.Finish = r.oneEpoch, len(r.legs) == 1
-	if len(r.legs) != 1 {
-		return r.scatterWide(c, run)
-	}
-	c.request.Shards = r.legs[0].shards
-	if local, ok := r.legs[0].server.(rpc.Scanner); ok {
-		return local.Scan(&c.request, run, &c.reply)
-	}
-	if err := r.legs[0].server.Query(&c.request, &c.reply); err != nil {
-		return err
-	}
-	partial := c.reply.Partial
-	if cap(partial) > largestKeptPartial {
-		c.reply.Partial = nil
-	}
-	return run.Merge(partial)
-}
-
-func (r *route) scatterWide(c *call, run *exec.Run) error {
-	replies := make([]rpc.Reply, len(r.legs))
-	err := inParallel(len(r.legs), func(i int) error {
-		request := c.request
-		request.Shards, replies[i].FreshAsOf = r.legs[i].shards, math.MaxInt64
-		return r.legs[i].server.Query(&request, &replies[i])
-	})
-	for i := 0; i < len(replies) && err == nil; i++ {
-		c.reply.Include(replies[i].FreshAsOf, replies[i].HasGaps)
-		err = run.Merge(replies[i].Partial)
-	}
-	return err
-}
-
-// inParallel runs n tasks, the first on this goroutine, and returns the first task's error that has one.
-func inParallel(n int, task func(i int) error) error {
-	errs := make([]error, n)
-	var others sync.WaitGroup
-	for i := 1; i < n; i++ {
-		others.Go(func() { errs[i] = task(i) })
-	}
-	if n > 0 {
-		errs[0] = task(0)
-	}
-	others.Wait()
-	return cmp.Or(errs...)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/commit"
 	"github.com/gamaydb/gamay/query/exec"
 	"github.com/gamaydb/gamay/rpc"
 	"github.com/gamaydb/gamay/schema"
@@ -19,16 +20,25 @@ const statusTimeout = 2 * time.Second
 
 type emitter func(row ...vector.Value)
 
+// source is what the views are made from.
+type source struct {
+	*routes
+	storage commit.Storage
+}
+
 // views are the system tables that the broker makes up from the catalog, anew for each query.
-var views = map[*schema.Table]func(context.Context, *routes, emitter){
+var views = map[*schema.Table]func(context.Context, source, emitter) error{
 	schema.SystemTable("tables", "name VARCHAR, id VARCHAR, shards INT, kafka_topic VARCHAR, "+
 		"segments BIGINT, sealed_rows BIGINT, bytes BIGINT"): listTables,
 	schema.SystemTable("segments", "table VARCHAR, name VARCHAR, shard INT, server VARCHAR, rows BIGINT, bytes BIGINT, "+
 		"min_time TIMESTAMP, max_time TIMESTAMP, import_id VARCHAR"): listSegments,
 	schema.SystemTable("partitions", "table VARCHAR, partition INT, shard INT, server VARCHAR, sealed_offset BIGINT, "+
 		"offset BIGINT, end_offset BIGINT, lag BIGINT, error VARCHAR"): listPartitions,
-	schema.SystemTable("imports", "table VARCHAR, import_id VARCHAR, ts TIMESTAMP, rows BIGINT"): listImports,
-	schema.SystemTable("servers", "id VARCHAR, address VARCHAR, shards INT"):                     listServers,
+	schema.SystemTable("imports", "table VARCHAR, import_id VARCHAR, ts TIMESTAMP, rows BIGINT"):             listImports,
+	schema.SystemTable("servers", "id VARCHAR, address VARCHAR, zone VARCHAR, shards INT, draining BOOLEAN"): listServers,
+	schema.SystemTable("replicas", "table VARCHAR, shard INT, server VARCHAR, leads BOOLEAN, leaving BOOLEAN, ready BOOLEAN, "+
+		"staleness_ms BIGINT, error VARCHAR"): listReplicas,
+	schema.SystemTable("backups", "cluster VARCHAR, ts TIMESTAMP, revision BIGINT"): listBackups,
 }
 
 func findView(name string) *schema.Table {
@@ -41,9 +51,11 @@ func findView(name string) *schema.Table {
 }
 
 // scanView puts a view's rows in a segment, so that it is queried like any table.
-func scanView(ctx context.Context, t *schema.Table, r *routes, run *exec.Run) error {
+func (b *Broker) scanView(ctx context.Context, t *schema.Table, r *routes, run *exec.Run) error {
 	rows, batch := segment.NewMutable(t), vector.NewBatch(t.Columns)
-	views[t](ctx, r, func(row ...vector.Value) { batch.AppendRow(row...) })
+	if err := views[t](ctx, source{r, b.Storage}, func(row ...vector.Value) { batch.AppendRow(row...) }); err != nil {
+		return err
+	}
 	rows.Append(batch)
 	return run.Scan(segment.Snapshot{Consuming: []segment.View{rows.View()}})
 }
@@ -59,7 +71,7 @@ func rowSegments(t *catalog.Table) []catalog.Segment {
 	return slices.DeleteFunc(t.Segments(), func(s catalog.Segment) bool { return s.Stream != catalog.Rows })
 }
 
-func listTables(_ context.Context, r *routes, emit emitter) {
+func listTables(_ context.Context, r source, emit emitter) error {
 	for _, t := range r.state.Sorted() {
 		segments, rows, bytes := rowSegments(t), 0, int64(0)
 		for _, s := range segments {
@@ -67,47 +79,72 @@ func listTables(_ context.Context, r *routes, emit emitter) {
 		}
 		emit(text(t.Spec.Name), text(t.Spec.ID), number(t.Spec.Shards), text(t.Spec.KafkaTopic), number(len(segments)), number(rows), number(bytes))
 	}
+	return nil
 }
 
-func listSegments(_ context.Context, r *routes, emit emitter) {
+func listSegments(_ context.Context, r source, emit emitter) error {
 	for _, t := range r.state.Sorted() {
 		for _, s := range rowSegments(t) {
 			first, last := number(s.MinTime), number(s.MaxTime)
 			if t.Spec.Time == schema.NoColumn {
 				first, last = null, null
 			}
-			emit(text(t.Spec.Name), text(s.Name), number(s.Shard), text(t.Owners[s.Shard].Server),
+			emit(text(t.Spec.Name), text(s.Name), number(s.Shard), text(r.state.Lead(t, s.Shard)),
 				number(s.Rows), number(s.Bytes), first, last, text(s.Import))
 		}
 	}
+	return nil
 }
 
-func listImports(_ context.Context, r *routes, emit emitter) {
+func listImports(_ context.Context, r source, emit emitter) error {
 	for _, t := range r.state.Sorted() {
 		for _, record := range t.Imports {
 			emit(text(t.Spec.Name), text(record.ID), number(record.At), number(record.Rows))
 		}
 	}
+	return nil
 }
 
-func listServers(_ context.Context, r *routes, emit emitter) {
-	load := loadOf(r.state)
-	for _, id := range slices.Sorted(maps.Keys(load)) {
-		emit(text(id), text(r.state.Servers[id].Address), number(load[id]))
+func listServers(_ context.Context, r source, emit emitter) error {
+	for _, id := range slices.Sorted(maps.Keys(r.state.Servers)) {
+		server := r.state.Servers[id]
+		emit(text(id), text(server.Address), text(server.Zone), number(shardsOn(r.state, id)), vector.Bool(r.state.Draining[id]))
 	}
+	return nil
 }
 
-// listPartitions gives a shard whose partitions are unknown one row, which says why.
-func listPartitions(ctx context.Context, r *routes, emit emitter) {
-	consumers := r.consumers(ctx)
+func listBackups(ctx context.Context, r source, emit emitter) error {
+	backups, err := r.storage.Own().Backups(ctx)
+	for _, b := range backups {
+		emit(text(b.Cluster), number(b.At.UnixMilli()), number(b.Revision))
+	}
+	return err
+}
+
+func listReplicas(ctx context.Context, r source, emit emitter) error {
+	statusOf := r.askAll(ctx)
+	for _, t := range r.state.Sorted() {
+		for shard, replicas := range t.Placement {
+			for _, replica := range replicas {
+				status, staleness := statusOf(replica.Server, t, shard), null
+				if status.Ready {
+					staleness = number(status.Staleness.Milliseconds())
+				}
+				emit(text(t.Spec.Name), number(shard), text(replica.Server), vector.Bool(r.state.Lead(t, shard) == replica.Server),
+					vector.Bool(replica.Leaving), vector.Bool(status.Ready), staleness, text(status.Error))
+			}
+		}
+	}
+	return nil
+}
+
+// listPartitions describes the replica that leads each shard. If its partitions are unknown, one row says why.
+func listPartitions(ctx context.Context, r source, emit emitter) error {
+	statusOf := r.askAll(ctx)
 	for _, t := range r.state.Sorted() {
 		for shard := 0; shard < t.Spec.Shards && t.Spec.KafkaTopic != ""; shard++ {
-			server := t.Owners[shard].Server
-			i := slices.IndexFunc(consumers[server], func(s rpc.ConsumerStatus) bool { return s.TableID == t.Spec.ID && s.Shard == shard })
-			status := rpc.ConsumerStatus{Error: "the shard's server is down or has not started it"}
-			if i >= 0 {
-				status = consumers[server][i]
-			}
+			server := r.state.Lead(t, shard)
+			status := statusOf(server, t, shard)
 			if len(status.Partitions) == 0 && status.Error != "" {
 				emit(text(t.Spec.Name), null, number(shard), text(server), null, null, null, null, text(status.Error))
 			}
@@ -117,21 +154,28 @@ func listPartitions(ctx context.Context, r *routes, emit emitter) {
 			}
 		}
 	}
+	return nil
 }
 
-// consumers returns the status of the consumers on each server that answers.
-func (r *routes) consumers(ctx context.Context) map[string][]rpc.ConsumerStatus {
+// askAll gets the status of every server, and returns the way to look up a replica's.
+func (r *routes) askAll(ctx context.Context) func(server string, t *catalog.Table, shard int) rpc.ShardStatus {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	servers := slices.Collect(maps.Keys(r.servers))
-	statuses := make([][]rpc.ConsumerStatus, len(servers))
-	_ = inParallel(len(servers), func(i int) (err error) {
-		statuses[i], err = r.servers[servers[i]].Status(ctx)
-		return err
+	ids := slices.Sorted(maps.Keys(r.peers))
+	reports, errs := make([]report, len(ids)), make([]error, len(ids))
+	_ = inParallel(len(ids), func(i int) error {
+		reports[i], errs[i] = r.peers[ids[i]].report(ctx, true)
+		return nil
 	})
-	byServer := map[string][]rpc.ConsumerStatus{}
-	for i, server := range servers {
-		byServer[server.ID] = statuses[i]
+	return func(server string, t *catalog.Table, shard int) rpc.ShardStatus {
+		i, found := slices.BinarySearch(ids, server)
+		if !found {
+			return rpc.ShardStatus{Error: "its server is down"}
+		} else if errs[i] != nil {
+			return rpc.ShardStatus{Error: errs[i].Error()}
+		} else if status, ok := reports[i][rpc.ShardID{TableID: t.Spec.ID, Number: shard}]; ok {
+			return status
+		}
+		return rpc.ShardStatus{Error: "its server has not started it"}
 	}
-	return byServer
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	// callTimeout is on every call, because the client waits for a connection for ever.
-	callTimeout = 10 * time.Second
+	callTimeout = 5 * time.Second
 	retryPause  = 500 * time.Millisecond
 	keysPerPage = 2000
 )
@@ -169,6 +169,28 @@ func put(key string, record any, options ...clientv3.OpOption) clientv3.Op {
 
 func hasVersion(key string, version int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.Version(key), "=", version)
+}
+
+func unchanged(key string, since int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", since)
+}
+
+// setMark makes an empty key present or absent.
+func setMark(key string, set bool) clientv3.Op {
+	if set {
+		return clientv3.OpPut(key, "")
+	}
+	return clientv3.OpDelete(key)
+}
+
+// change applies ops if checks hold. Either way, State has the reason when it returns.
+func (c *Catalog) change(ctx context.Context, checks []clientv3.Cmp, ops ...clientv3.Op) (applied bool, _ error) {
+	// The watch tells only of revisions that change the catalog, and etcd may hold other keys.
+	reply, err := c.transact(ctx, checks, append(ops, setMark(touchKey, true)), setMark(touchKey, true))
+	if err != nil {
+		return false, err
+	}
+	return reply.Succeeded, c.Await(ctx, reply.Header.Revision)
 }
 
 func absent(key string) clientv3.Cmp { return hasVersion(key, 0) }

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"log/slog"
-	"strconv"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -27,7 +26,7 @@ func (c *Catalog) newLease(ctx context.Context, seconds int) (*lease, error) {
 	if err != nil {
 		return nil, errcode.Unavailable.Errorf("etcd: %w", err)
 	}
-	session, err := concurrency.NewSession(c.client, concurrency.WithLease(grant.ID), concurrency.WithContext(ctx))
+	session, err := concurrency.NewSession(c.client, concurrency.WithLease(grant.ID), concurrency.WithTTL(seconds), concurrency.WithContext(ctx))
 	if err != nil {
 		return nil, errcode.Unavailable.Errorf("etcd: %w", err)
 	}
@@ -102,13 +101,15 @@ func (c *Catalog) serveTerm(ctx context.Context, lead func(context.Context, *Lea
 	return nil
 }
 
-// Move gives a shard to another server, unless its owner has changed since t was read.
-func (l *Leader) Move(ctx context.Context, t *Table, shard int, server string) error {
-	key := tableKey(t.Spec.ID, ownerKind, strconv.Itoa(shard))
-	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", t.Owners[shard].Revision)
-	reply, err := l.catalog.transact(ctx, []clientv3.Cmp{l.inOffice, unchanged}, []clientv3.Op{clientv3.OpPut(key, server)})
-	if err != nil || !reply.Succeeded {
-		return err
-	}
-	return l.catalog.Await(ctx, reply.Header.Revision)
+// Place changes a table's placement, unless that has changed since t was read.
+func (l *Leader) Place(ctx context.Context, t *Table, placement Placement) error {
+	key := tableKey(t.Spec.ID, placementKind)
+	_, err := l.catalog.change(ctx, []clientv3.Cmp{l.inOffice, unchanged(key, t.Placed)}, put(key, placement))
+	return err
+}
+
+// SetDraining says whether a server is to have no shards. It lasts across the server's restarts.
+func (c *Catalog) SetDraining(ctx context.Context, server string, draining bool) error {
+	_, err := c.change(ctx, nil, setMark(drainingPrefix+server, draining))
+	return err
 }

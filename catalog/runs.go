@@ -81,11 +81,9 @@ func (u *Upload) CommitMerge(ctx context.Context, inputs []Run, outputs []Segmen
 	for _, r := range inputs {
 		checks, ops = append(checks, present(tableKey(u.table, r.Key))), append(ops, clientv3.OpDelete(tableKey(u.table, r.Key)))
 	}
-	reply, err := u.catalog.transact(ctx, checks, ops)
-	if err != nil {
-		return err
-	} else if !reply.Succeeded {
+	applied, err := u.catalog.change(ctx, checks, ops...)
+	if err == nil && !applied {
 		return ErrMergeLost
 	}
-	return u.catalog.Await(ctx, reply.Header.Revision)
+	return err
 }

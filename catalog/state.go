@@ -16,20 +16,25 @@ import (
 )
 
 const (
-	rootPrefix    = "/gamay/"
-	clusterKey    = rootPrefix + "cluster"
-	namesPrefix   = rootPrefix + "names/"
-	tablesPrefix  = rootPrefix + "tables/"
-	serversPrefix = rootPrefix + "servers/"
-	uploadsPrefix = rootPrefix + "uploads/"
-	leaderPrefix  = rootPrefix + "leader"
+	rootPrefix      = "/gamay/"
+	clusterKey      = rootPrefix + "cluster"
+	touchKey        = rootPrefix + "touch"
+	namesPrefix     = rootPrefix + "names/"
+	idsPrefix       = rootPrefix + "ids/"
+	restoringPrefix = rootPrefix + "restoring/"
+	drainingPrefix  = rootPrefix + "draining/"
+	tablesPrefix    = rootPrefix + "tables/"
+	serversPrefix   = rootPrefix + "servers/"
+	uploadsPrefix   = rootPrefix + "uploads/"
+	leaderPrefix    = rootPrefix + "leader"
 )
 
 // The kinds of key below a table.
 const (
 	definitionKind = "definition"
 	epochKind      = "epoch"
-	ownerKind      = "owner"
+	placementKind  = "placement"
+	pausedKind     = "paused"
 	checkpointKind = "checkpoint"
 	segmentKind    = "segment"
 	mergedKind     = "merged"
@@ -45,8 +50,10 @@ type State struct {
 	Revision int64
 	Tables   map[string]*Table // by id
 	Servers  map[string]Server
+	Draining map[string]bool // by server
 	Uploads  map[string]bool
 
+	staged   map[string]*Table // those that are being restored, and have no definition yet
 	byName   map[string]*Table
 	outdated chan struct{}
 }
@@ -55,23 +62,19 @@ type State struct {
 type Table struct {
 	Spec *schema.Table
 	// Epoch rises with each change that spans shards. Answers from unequal epochs must not be merged.
-	Epoch   int64
-	Owners  map[int]Owner
-	Imports map[string]Import
-	// Revision is no later than the last change, and no earlier than that of any run.
+	Epoch     int64
+	Placement Placement
+	Imports   map[string]Import
+	// Revision is no later than the last change, and no earlier than that of any key.
 	Revision int64
+	// Created and Defined are the revisions of the first and the latest definition, and Placed of the placement.
+	Created, Defined, Placed int64
+	// Paused is the revision at which consumption was paused, or 0 if it goes on.
+	Paused int64
 
 	runs        map[string]Run
 	start       Offsets
 	checkpoints map[int]Checkpoint
-}
-
-// Owner is the server that a shard is assigned to.
-type Owner struct {
-	Server   string
-	Revision int64
-	// First says that the shard has had no other owner.
-	First bool
 }
 
 // Outdated is closed once there is a newer State.
@@ -93,6 +96,22 @@ func (t *Table) Checkpoint(shard int) Checkpoint {
 	return Checkpoint{Offsets: t.start}
 }
 
+// AtRest reports whether a shard has been paused and then sealed, so that its segments are all of it.
+func (t *Table) AtRest(shard int) bool {
+	return t.Paused > 0 && t.Checkpoint(shard).revision > t.Paused
+}
+
+// Lead returns the server that seals and merges a shard: the first live one that keeps it.
+// Should two take themselves for it, work is wasted and nothing else.
+func (s *State) Lead(t *Table, shard int) string {
+	for _, r := range t.Placement[shard] {
+		if _, live := s.Servers[r.Server]; live {
+			return r.Server
+		}
+	}
+	return ""
+}
+
 // IsCommitted reports whether one of Files is part of the table.
 func (t *Table) IsCommitted(s Segment) bool {
 	return s.Import == "" || t.Imports[s.Import].Attempt == s.Attempt
@@ -111,13 +130,15 @@ type draft struct {
 }
 
 func newDraft(from *State) *draft {
-	return &draft{&State{Tables: cloned(from.Tables), Servers: cloned(from.Servers), Uploads: cloned(from.Uploads)}, map[string]bool{}}
+	s := &State{Tables: cloned(from.Tables), Servers: cloned(from.Servers), Draining: cloned(from.Draining), Uploads: cloned(from.Uploads)}
+	maps.Copy(s.Tables, from.staged)
+	return &draft{s, map[string]bool{}}
 }
 
 func (d *draft) table(id string) *Table {
 	if !d.copied[id] {
 		t := *cmp.Or(d.Tables[id], &Table{})
-		t.Owners, t.Imports, t.runs, t.checkpoints = cloned(t.Owners), cloned(t.Imports), cloned(t.runs), cloned(t.checkpoints)
+		t.Imports, t.runs, t.checkpoints = cloned(t.Imports), cloned(t.runs), cloned(t.checkpoints)
 		d.Tables[id], d.copied[id] = &t, true
 	}
 	return d.Tables[id]
@@ -134,15 +155,21 @@ func store[K comparable, V any](m map[K]V, key K, kv *mvccpb.KeyValue, record V)
 	return err
 }
 
+func mark(set map[string]bool, key string, kv *mvccpb.KeyValue) {
+	if set[key] = true; kv.Version == 0 {
+		delete(set, key)
+	}
+}
+
 // apply records one key's new value. A version of 0 means that it was deleted.
 func (d *draft) apply(kv *mvccpb.KeyValue) (err error) {
 	key := string(kv.Key)
 	if id, ok := strings.CutPrefix(key, serversPrefix); ok {
 		err = store(d.Servers, id, kv, Server{ID: id})
 	} else if attempt, ok := strings.CutPrefix(key, uploadsPrefix); ok {
-		if d.Uploads[attempt] = true; kv.Version == 0 {
-			delete(d.Uploads, attempt)
-		}
+		mark(d.Uploads, attempt, kv)
+	} else if id, ok := strings.CutPrefix(key, drainingPrefix); ok {
+		mark(d.Draining, id, kv)
 	} else if path, ok := strings.CutPrefix(key, tablesPrefix); ok {
 		id, path, _ := strings.Cut(path, "/")
 		kind, name, _ := strings.Cut(path, "/")
@@ -165,18 +192,22 @@ func (t *Table) apply(kind, name string, kv *mvccpb.KeyValue) (err error) {
 		} else if err = json.Unmarshal(kv.Value, &def); err != nil {
 			return err
 		}
-		t.start = def.Start
+		t.start, t.Created, t.Defined = def.Start, kv.CreateRevision, kv.ModRevision
 		t.Spec, err = schema.NewTable(def.Definition)
 	case epochKind:
 		t.Epoch = kv.ModRevision
-	case ownerKind:
-		t.Owners[shard] = Owner{string(kv.Value), kv.ModRevision, kv.Version == 1}
+	case placementKind:
+		if t.Placement, t.Placed = nil, kv.ModRevision; kv.Version > 0 {
+			err = json.Unmarshal(kv.Value, &t.Placement)
+		}
+	case pausedKind:
+		t.Paused = kv.ModRevision * min(kv.Version, 1)
 	case checkpointKind:
-		err = store(t.checkpoints, shard, kv, Checkpoint{Sequence: kv.Version})
+		err = store(t.checkpoints, shard, kv, Checkpoint{Sequence: kv.Version, revision: kv.ModRevision})
 	case segmentKind, mergedKind:
 		err = t.applyRun(kind+"/"+name, kind == mergedKind, kv)
 	case importKind:
-		err = store(t.Imports, name, kv, Import{ID: name})
+		err = store(t.Imports, name, kv, Import{})
 	}
 	return err
 }
@@ -194,10 +225,16 @@ func (t *Table) applyRun(key string, merged bool, kv *mvccpb.KeyValue) error {
 }
 
 func (d *draft) finish(revision int64) *State {
-	maps.DeleteFunc(d.Tables, func(_ string, t *Table) bool { return t.Spec == nil })
-	d.Revision, d.outdated, d.byName = revision, make(chan struct{}), make(map[string]*Table, len(d.Tables))
-	for _, t := range d.Tables {
-		d.byName[strings.ToLower(t.Spec.Name)] = t
+	d.Revision, d.outdated = revision, make(chan struct{})
+	d.byName, d.staged = make(map[string]*Table, len(d.Tables)), map[string]*Table{}
+	for id, t := range d.Tables {
+		if t.Spec != nil {
+			d.byName[strings.ToLower(t.Spec.Name)] = t
+			continue
+		}
+		if delete(d.Tables, id); len(t.runs)+len(t.Imports) > 0 || t.Paused > 0 {
+			d.staged[id] = t
+		}
 	}
 	return d.State
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -23,6 +22,8 @@ var (
 	ErrTableGone  = errcode.UnknownTable.Errorf("the table has been dropped")
 	ErrSuperseded = errors.New("another consumer has committed this shard")
 )
+
+var errLapsed = errcode.Unavailable.Errorf("the upload's lease in etcd ran out before it could commit")
 
 // Upload is the record of an attempt to add files to a table. While it stands the collector leaves
 // the attempt's files alone, and once it is gone the attempt can no longer commit.
@@ -47,7 +48,7 @@ func (u *Upload) End() { u.lease.revoke() }
 
 // checks hold while the table and the upload stand.
 func (u *Upload) checks() []clientv3.Cmp {
-	return []clientv3.Cmp{present(tableKey(u.table, epochKind)), present(uploadsPrefix + u.Attempt)}
+	return []clientv3.Cmp{exists(u.table), present(uploadsPrefix + u.Attempt)}
 }
 
 // commit applies ops if the table and the upload still stand and guard's key has the given version.
@@ -63,7 +64,7 @@ func (u *Upload) commit(ctx context.Context, guard string, version int64, ops []
 	case reply.Responses[1].GetResponseRange().Count == 0:
 		return nil, ErrTableGone
 	case len(guards) == 0 || guards[0].Version == version:
-		return nil, errcode.Unavailable.Errorf("the upload's lease in etcd ran out before it could commit")
+		return nil, errLapsed
 	}
 	return reply, nil
 }
@@ -78,7 +79,7 @@ func (u *Upload) putSegments(segments []Segment) (ops []clientv3.Op) {
 // CommitSeal adds segments to a shard and makes next its checkpoint, if next follows the stored one.
 // It succeeds, too, if an earlier attempt whose reply was lost has committed that same checkpoint.
 func (u *Upload) CommitSeal(ctx context.Context, shard int, next Checkpoint, segments []Segment) (revision int64, err error) {
-	key := tableKey(u.table, checkpointKind, strconv.Itoa(shard))
+	key := checkpointKey(u.table, shard)
 	reply, err := u.commit(ctx, key, next.Sequence-1, append(u.putSegments(segments), put(key, next)))
 	if err != nil {
 		return 0, err
@@ -106,7 +107,7 @@ func (u *Upload) CommitImport(ctx context.Context, record Import, segments []Seg
 		steps = append(steps, u.putSegments(stage))
 	}
 	var revision int64
-	for _, ops := range append(steps, []clientv3.Op{put(key, record), clientv3.OpPut(tableKey(u.table, epochKind), "")}) {
+	for _, ops := range append(steps, []clientv3.Op{put(key, record), setMark(tableKey(u.table, epochKind), true)}) {
 		reply, err := u.commit(ctx, key, 0, ops)
 		if err != nil {
 			return Import{}, err

@@ -1,19 +1,21 @@
-// Package commit is the one way in which files become part of a table: record the attempt,
-// write and upload the files, and then switch them on in one etcd transaction.
+// Package commit is the one way in which files become part of a table: write them, record the
+// attempt, upload them, and then switch them on in one etcd transaction.
 //
 // Invariants:
 //   - A file in the catalog is whole and durable in the deep store.
 //   - Each attempt has its own file names, so a retry never meets a stale file.
-//   - The collector deletes only files that no attempt can commit any more.
+//   - Every copy of a file, up or down, is checked against the checksum that it was written with.
+//   - The collector deletes only files that no attempt can commit any more, and no retained backup lists.
 package commit
 
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/deepstore"
@@ -26,58 +28,86 @@ type Storage struct {
 	Store   deepstore.Store
 }
 
-func (s Storage) storedName(tableID, name string) string {
-	return path.Join(s.Catalog.ClusterID, tableID, name)
+// Own returns this cluster's files.
+func (s Storage) Own() Archive { return Archive{s.Store, s.Catalog.ClusterID} }
+
+// Archive is one cluster's folder in a deep store.
+//
+//	CLUSTER/TABLE/ATTEMPT-N.seg              a segment
+//	CLUSTER/catalog/REVISION-TIME.json.gz    a Backup
+type Archive struct {
+	Store   deepstore.Store
+	Cluster string
 }
 
-// Fetch makes a local copy of a table's segment at path.
-func (s Storage) Fetch(ctx context.Context, tableID, name, path string) error {
-	if err := s.Store.Fetch(ctx, s.storedName(tableID, name), path); err != nil {
-		return fmt.Errorf("fetch segment %s from the deep store: %w", name, err)
-	}
-	return nil
+func (a Archive) segmentName(tableID, name string) string { return path.Join(a.Cluster, tableID, name) }
+
+// AttemptOf returns the attempt that uploaded the file with the given name.
+func AttemptOf(name string) string {
+	attempt, _, _ := strings.Cut(path.Base(name), "-")
+	return attempt
+}
+
+// Folders are where a process keeps files.
+type Folders struct {
+	// Work holds files that are being built, and is emptied at each start.
+	Work string
+	// Cache, if there is one, gets each file that is uploaded, so that it need not be fetched.
+	Cache string
 }
 
 // Attempt is one try at adding segments to a table. Commit it through its Upload, then End it.
 type Attempt struct {
 	*catalog.Upload
+	// Segments has what was uploaded, in order.
 	Segments []catalog.Segment
 
-	storage Storage
+	archive Archive
 	tableID string
-	folder  string
+	folders Folders
+	mu      sync.Mutex
+	named   int
 }
 
-// Begin starts an attempt that builds its files in a local folder.
-func (s Storage) Begin(ctx context.Context, tableID, folder string) (*Attempt, error) {
+// Begin starts an attempt.
+func (s Storage) Begin(ctx context.Context, tableID string, folders Folders) (*Attempt, error) {
 	upload, err := s.Catalog.BeginUpload(ctx, tableID)
 	if err != nil {
 		return nil, err
 	}
-	return &Attempt{Upload: upload, storage: s, tableID: tableID, folder: folder}, nil
+	return &Attempt{Upload: upload, archive: s.Own(), tableID: tableID, folders: folders}, nil
 }
 
-// Add seals rows into a file and uploads it. It completes record and appends it to Segments.
+// Add writes rows to a file and uploads it.
 func (a *Attempt) Add(ctx context.Context, rows *segment.Draft, pace segment.Pace, record catalog.Segment) error {
-	record.Attempt, record.Name = a.Attempt, fmt.Sprintf("%s-%d.seg", a.Attempt, len(a.Segments))
-	local := filepath.Join(a.folder, record.Name)
-	err := deepstore.WriteFile(local, func(out io.Writer) error {
-		summary, err := rows.Write(out, pace)
-		record.Rows, record.MinTime, record.MaxTime, record.MiddleTime = summary.Rows, summary.Times.Min, summary.Times.Max, summary.MiddleTime
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("write segment: %w", err)
-	}
-	defer os.Remove(local)
-	info, err := os.Stat(local)
+	file, err := Write(a.folders.Work, rows, pace, record)
 	if err != nil {
 		return err
 	}
-	record.Bytes = info.Size()
-	if err := a.storage.Store.Put(ctx, a.storage.storedName(a.tableID, record.Name), local); err != nil {
-		return fmt.Errorf("upload segment: %w", err)
+	defer file.Remove()
+	return a.Send(ctx, file)
+}
+
+// Send uploads a file, and appends its record to Segments.
+func (a *Attempt) Send(ctx context.Context, file File) error {
+	file.Attempt = a.Attempt
+	record, err := a.upload(ctx, file)
+	if err == nil {
+		a.Segments = append(a.Segments, record)
 	}
-	a.Segments = append(a.Segments, record)
-	return nil
+	return err
+}
+
+// upload stores a file under a new name. It is safe for concurrent use.
+func (a *Attempt) upload(ctx context.Context, file File) (catalog.Segment, error) {
+	a.mu.Lock()
+	file.Name, a.named = fmt.Sprintf("%s-%d.seg", a.Attempt, a.named), a.named+1
+	a.mu.Unlock()
+	if err := a.archive.put(ctx, a.tableID, file); err != nil {
+		return catalog.Segment{}, fmt.Errorf("upload a segment: %w", err)
+	}
+	if a.folders.Cache != "" {
+		_ = os.Link(file.Path, filepath.Join(a.folders.Cache, file.Name)) // or else it is fetched
+	}
+	return file.Segment, nil
 }

@@ -3,6 +3,7 @@ package commit_test
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
@@ -18,7 +19,7 @@ func TestOneCommitWinsAndTheCollectorTakesTheRest(t *testing.T) {
 	upload := func() *commit.Attempt {
 		rows := segment.NewMutable(table.Spec)
 		rows.Append(vector.Batch{{Ints: []int64{1}}})
-		attempt, err := s.Begin(ctx, table.Spec.ID, t.TempDir())
+		attempt, err := s.Begin(ctx, table.Spec.ID, commit.Folders{Work: t.TempDir()})
 		testbed.Must(t, err)
 		testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
 		return attempt
@@ -29,8 +30,8 @@ func TestOneCommitWinsAndTheCollectorTakesTheRest(t *testing.T) {
 	}
 	wantFiles := func(want int) {
 		t.Helper()
-		testbed.Must(t, (&commit.Collector{Storage: s}).Sweep(ctx))
-		if names, err := s.Store.List(ctx, s.Catalog.ClusterID); err != nil || len(names) != want {
+		testbed.Must(t, (&commit.Collector{Storage: s}).Sweep(ctx, time.Now()))
+		if names, err := s.Store.List(ctx, s.Catalog.ClusterID+"/id"); err != nil || len(names) != want {
 			t.Fatalf("the deep store has %v, %v; want %d files", names, err, want)
 		}
 	}

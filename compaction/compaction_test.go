@@ -64,7 +64,7 @@ func TestOfTwoMergesOneWinsAndTheInputsAreCollected(t *testing.T) {
 	for sequence := range int64(3) {
 		rows := segment.NewMutable(table)
 		rows.Append(vector.Batch{{Ints: []int64{sequence}}})
-		attempt, err := s.Begin(ctx, table.ID, t.TempDir())
+		attempt, err := s.Begin(ctx, table.ID, commit.Folders{Work: t.TempDir()})
 		testbed.Must(t, err)
 		testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
 		revision, err := attempt.CommitSeal(ctx, 0, catalog.Checkpoint{Sequence: sequence + 1}, attempt.Segments)
@@ -73,20 +73,20 @@ func TestOfTwoMergesOneWinsAndTheInputsAreCollected(t *testing.T) {
 	}
 	shard := compaction.Shard{Table: table, Open: func(ctx context.Context, record catalog.Segment) (*segment.Sealed, error) {
 		path := filepath.Join(t.TempDir(), record.Name)
-		testbed.Must(t, s.Fetch(ctx, table.ID, record.Name, path))
+		testbed.Must(t, s.Own().Fetch(ctx, table.ID, commit.File{Segment: record, Path: path}))
 		return segment.NewFamily(table).Open(path)
 	}}
 	wantSegments := func(want int) {
 		t.Helper()
-		testbed.Must(t, (&commit.Collector{Storage: s}).Sweep(ctx))
-		names, err := s.Store.List(ctx, s.Catalog.ClusterID)
+		testbed.Must(t, (&commit.Collector{Storage: s}).Sweep(ctx, time.Now()))
+		names, err := s.Store.List(ctx, s.Catalog.ClusterID+"/id")
 		if segments := s.Catalog.State().Named("t").Segments(); err != nil || len(names) != want || len(segments) != want {
 			t.Fatalf("the table has %v and the deep store %v, %v; want %d in each", segments, names, err, want)
 		}
 	}
 
 	now := time.Now()
-	winner, loser := compaction.New(s, t.TempDir(), new(atomic.Int64)), compaction.New(s, t.TempDir(), new(atomic.Int64))
+	winner, loser := compaction.New(s, commit.Folders{Work: t.TempDir()}, new(atomic.Int64)), compaction.New(s, commit.Folders{Work: t.TempDir()}, new(atomic.Int64))
 	testbed.Must(t, winner.Background(ctx, []compaction.Shard{shard}, now))
 	wantSegments(3) // they have not settled
 	overtaken, opened := shard, 0

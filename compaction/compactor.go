@@ -18,7 +18,7 @@ import (
 const (
 	// settleTime is how long a new run is left alone, so that a burst of them is merged once.
 	settleTime = time.Minute
-	retryPause = 5 * time.Minute
+	retryPause = time.Minute
 )
 
 // Shard is the segments that a server has of one shard.
@@ -32,7 +32,7 @@ type Shard struct {
 // Compactor does one server's merges, one at a time.
 type Compactor struct {
 	storage commit.Storage
-	folder  string
+	folders commit.Folders
 	// queries counts those that the server has run. While it rises, background work holds back.
 	queries *atomic.Int64
 
@@ -42,9 +42,9 @@ type Compactor struct {
 	due map[string]time.Time
 }
 
-// New returns a Compactor that builds its files in a local folder.
-func New(storage commit.Storage, folder string, queries *atomic.Int64) *Compactor {
-	return &Compactor{storage: storage, folder: folder, queries: queries, turn: make(chan struct{}, 1)}
+// New returns a Compactor that builds its files in local folders.
+func New(storage commit.Storage, folders commit.Folders, queries *atomic.Int64) *Compactor {
+	return &Compactor{storage: storage, folders: folders, queries: queries, turn: make(chan struct{}, 1)}
 }
 
 // Background does at most one merge for each stream of each shard, among the runs that have settled by now.
@@ -127,11 +127,14 @@ func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Strea
 			inputs = append(inputs, sealed)
 		}
 	}
+	// Damage to the inputs must not be written into a file with good checksums.
+	read := segment.NewSet(inputs)
+	defer read.Release()
 	drafts, err := segment.Merge(inputs, segment.FullRows)
 	if err != nil {
 		return err
 	}
-	attempt, err := c.storage.Begin(ctx, shard.Table.ID, c.folder)
+	attempt, err := c.storage.Begin(ctx, shard.Table.ID, c.folders)
 	if err != nil {
 		return err
 	}
@@ -147,6 +150,9 @@ func (c *Compactor) merge(ctx context.Context, shard Shard, stream catalog.Strea
 		if err := attempt.Add(ctx, draft, pace, catalog.Segment{Shard: shard.Number, Stream: stream, Recent: j.recent}); err != nil {
 			return err
 		}
+	}
+	if err := read.CheckUnaltered(); err != nil {
+		return err
 	}
 	return attempt.CommitMerge(ctx, j.runs, attempt.Segments)
 }

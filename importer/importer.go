@@ -20,6 +20,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/disk"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/schema"
@@ -77,7 +78,7 @@ func (im *Importer) Import(ctx context.Context, t *catalog.Table, file File) (Ou
 	case <-ctx.Done():
 		return Outcome{}, ctx.Err()
 	}
-	attempt, err := im.storage.Begin(ctx, t.Spec.ID, im.folder)
+	attempt, err := im.storage.Begin(ctx, t.Spec.ID, commit.Folders{Work: im.folder})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -134,7 +135,7 @@ func (im *Importer) read(ctx context.Context, t *schema.Table, file File, emit f
 		}
 		defer spool.Close()
 		unlinked := os.Remove(spool.Name())
-		if _, err := io.Copy(spool, file.Content); err != nil || unlinked != nil {
+		if _, err := io.Copy(disk.Sparing(spool), file.Content); err != nil || unlinked != nil {
 			return errors.Join(err, unlinked)
 		}
 		return format.ReadParquet(ctx, spool, t, emit)

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 
 	"github.com/gamaydb/gamay/broker"
 	"github.com/gamaydb/gamay/catalog"
@@ -22,9 +22,9 @@ import (
 
 // ClusterSettings are the flags that all members of a cluster share.
 type ClusterSettings struct {
-	Etcd          []string `required:"" placeholder:"HOST:PORT" help:"The members of etcd."`
-	DeepStore     string   `required:"" placeholder:"URL" help:"Where sealed segments are kept, such as file:///mnt/gamay."`
-	ClusterSecret string   `required:"" placeholder:"SECRET" help:"What brokers prove to servers."`
+	EtcdSettings
+	DeepStore     string `required:"" placeholder:"URL" help:"Where sealed segments and backups are kept: s3://bucket/prefix, or file:///folder that all mount."`
+	ClusterSecret string `required:"" placeholder:"SECRET" help:"What brokers prove to servers."`
 }
 
 func (n *Node) join(ctx context.Context, s ClusterSettings) (commit.Storage, error) {
@@ -35,14 +35,17 @@ func (n *Node) join(ctx context.Context, s ClusterSettings) (commit.Storage, err
 	if err != nil {
 		return commit.Storage{}, err
 	}
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: s.Etcd, Logger: zap.NewNop(),
-		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 5 * time.Second})
-	if err != nil {
-		return commit.Storage{}, fmt.Errorf("etcd: %w", err)
-	}
-	n.OnStop(func() { _ = etcd.Close() })
+	var etcd *clientv3.Client
 	for {
-		storage, err := n.OpenStorage(ctx, etcd, store)
+		var storage commit.Storage
+		if etcd == nil {
+			if etcd, err = s.dial(); err == nil {
+				n.OnStop(func() { _ = etcd.Close() })
+			}
+		}
+		if etcd != nil {
+			storage, err = n.OpenStorage(ctx, etcd, store)
+		}
 		if errcode.Of(err) != errcode.Unavailable || !catalog.Pause(ctx, time.Second) {
 			return storage, err
 		}
@@ -55,6 +58,9 @@ type ServerConfig struct {
 	Listen    string `default:"127.0.0.1:8098" placeholder:"HOST:PORT" help:"Where brokers reach this server."`
 	Advertise string `placeholder:"HOST:PORT" help:"The address to give brokers, if it is not the one listened on."`
 	DataDir   string `required:"" type:"path" placeholder:"DIR" help:"This server's identity and its copies of segments."`
+	Zone      string `placeholder:"NAME" help:"Its zone or rack. A shard's replicas go to different ones."`
+	RPCCert   string `name:"rpc-cert" placeholder:"FILE" help:"Answer only over TLS, with this certificate."`
+	RPCKey    string `name:"rpc-key" placeholder:"FILE" help:"The key of that certificate."`
 	ClusterSettings
 	ServerSettings
 }
@@ -66,7 +72,14 @@ func StartServer(ctx context.Context, config ServerConfig) (*Node, error) {
 		if err != nil {
 			return err
 		}
-		identity := catalog.Server{Address: config.Advertise}
+		identity := catalog.Server{Address: config.Advertise, Zone: config.Zone, TLS: config.RPCCert+config.RPCKey != ""}
+		if identity.TLS {
+			secure, err := loadTLS("rpc", "", config.RPCCert, config.RPCKey)
+			if err != nil {
+				return err
+			}
+			n.listener = tls.NewListener(n.listener, secure)
+		}
 		if identity.ID, err = folder.Remember("server-id", catalog.NewID()); err != nil {
 			return err
 		}
@@ -86,7 +99,7 @@ func StartServer(ctx context.Context, config ServerConfig) (*Node, error) {
 		if err := storage.Catalog.AwaitServer(ctx, identity); err != nil {
 			return err
 		}
-		n.Serve(rpc.NewHTTPServer(srv, config.ClusterSecret, storage.Catalog.ClusterID))
+		n.Serve(rpc.NewHTTPServer(srv, rpc.NewCredential(config.ClusterSecret, storage.Catalog.ClusterID, identity.ID)))
 		return nil
 	})
 }
@@ -103,6 +116,7 @@ func reachable(address string) (string, error) {
 // BrokerConfig describes a process that is only a broker.
 type BrokerConfig struct {
 	Listen string `default:"127.0.0.1:8099" placeholder:"HOST:PORT" help:"Where clients reach this broker."`
+	RPCCA  string `name:"rpc-ca" placeholder:"FILE" help:"The authority of the servers' certificates, if the system does not know it."`
 	ClusterSettings
 	BrokerSettings
 }
@@ -110,6 +124,10 @@ type BrokerConfig struct {
 // StartBroker joins a cluster as a broker.
 func StartBroker(ctx context.Context, config BrokerConfig) (*Node, error) {
 	return Start(config.Listen, func(n *Node) error {
+		trusting, err := loadTLS("rpc", config.RPCCA, "", "")
+		if err != nil {
+			return err
+		}
 		storage, err := n.join(ctx, config.ClusterSettings)
 		if err != nil {
 			return err
@@ -120,8 +138,12 @@ func StartBroker(ctx context.Context, config BrokerConfig) (*Node, error) {
 		}
 		n.OnStop(func() { _ = os.RemoveAll(scratch) })
 		return n.AddBroker(config.BrokerSettings, broker.Config{Storage: storage, Folder: filepath.Join(scratch, "imports"),
-			Dial: func(s catalog.Server) rpc.Server {
-				return rpc.Dial(s.Address, config.ClusterSecret, storage.Catalog.ClusterID)
+			Dial: func(s catalog.Server) *rpc.Client {
+				var secure *tls.Config
+				if s.TLS {
+					secure = trusting
+				}
+				return rpc.Dial(s.Address, rpc.NewCredential(config.ClusterSecret, storage.Catalog.ClusterID, s.ID), secure)
 			}})
 	})
 }

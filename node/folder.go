@@ -3,7 +3,6 @@ package node
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gamaydb/gamay/deepstore"
+	"github.com/gamaydb/gamay/disk"
 )
 
 // folderVersion is the version of a data folder's layout.
@@ -50,8 +49,8 @@ func (f Folder) Remember(name, fresh string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return strings.TrimSpace(string(text)), err
 	}
-	return fresh, deepstore.WriteFile(f.Path(name), func(out io.Writer) error {
-		_, err := io.WriteString(out, fresh+"\n")
+	return fresh, disk.WriteFile(f.Path(name), func(out *os.File) error {
+		_, err := out.WriteString(fresh + "\n")
 		return err
 	})
 }

@@ -1,12 +1,13 @@
 package node
 
 import (
-	"os"
+	"time"
 
 	"github.com/gamaydb/gamay/api"
 	"github.com/gamaydb/gamay/broker"
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/disk"
 	"github.com/gamaydb/gamay/server"
 	"github.com/gamaydb/gamay/tenancy/auth"
 )
@@ -14,20 +15,23 @@ import (
 // ServerSettings are the flags of any process that has a server.
 type ServerSettings struct {
 	MutableMemory int64 `default:"1024" placeholder:"MIB" help:"Memory for rows that are not yet sealed, across all tables."`
+	PendingDisk   int64 `default:"10240" placeholder:"MIB" help:"Disk for sealed rows that wait for etcd or the deep store."`
 }
 
 // BrokerSettings are the flags of any process that has a broker.
 type BrokerSettings struct {
-	AdminToken  string   `placeholder:"SECRET" help:"The token that may do everything."`
-	JWTSecret   string   `name:"jwt-secret" placeholder:"SECRET" help:"The key that signs tenant tokens (HS256)."`
-	CORSOrigins []string `name:"cors-origins" placeholder:"ORIGIN" help:"Web origins whose pages may send requests."`
+	AdminToken      string        `placeholder:"SECRET" help:"The token that may do everything."`
+	JWTSecret       string        `name:"jwt-secret" placeholder:"SECRET" help:"The key that signs tenant tokens (HS256)."`
+	CORSOrigins     []string      `name:"cors-origins" placeholder:"ORIGIN" help:"Web origins whose pages may send requests."`
+	BackupRetention time.Duration `default:"1h" help:"How long a backup of the catalog, and every file that it lists, stays after the next."`
 }
 
 // AddServer starts a server.
 func (n *Node) AddServer(s ServerSettings, identity catalog.Server, storage commit.Storage, folder Folder) (*server.Server, error) {
 	const leastMiB = 16
-	srv, err := server.New(server.Config{Identity: identity, Storage: storage, Folder: folder.Path("segments"),
-		MutableBytes: max(s.MutableMemory, leastMiB) << 20})
+	srv, err := server.New(server.Config{Identity: identity, Storage: storage,
+		Folders:      commit.Folders{Work: folder.Path("work"), Cache: folder.Path("segments")},
+		MutableBytes: max(s.MutableMemory, leastMiB) << 20, PendingBytes: max(s.PendingDisk, 1) << 20})
 	if err == nil {
 		n.Go(srv.Run)
 	}
@@ -40,12 +44,10 @@ func (n *Node) AddBroker(s BrokerSettings, config broker.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(config.Folder); err != nil {
+	if err := disk.EmptyFolder(config.Folder); err != nil {
 		return err
 	}
-	if err := os.Mkdir(config.Folder, 0o700); err != nil {
-		return err
-	}
+	config.BackupRetention = s.BackupRetention
 	b := broker.New(config)
 	n.Go(b.Run)
 	n.Serve(api.NewServer(api.Config{Broker: b, Auth: authority, CORSOrigins: s.CORSOrigins}))

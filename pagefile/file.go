@@ -7,14 +7,10 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/gamaydb/gamay/errcode"
 )
 
 // File is an open page file. It is safe for concurrent use until Close.
@@ -27,6 +23,10 @@ type File struct {
 	body      []byte
 	checksums []byte
 	verified  []atomic.Uint64 // a bit per page
+
+	watch   int32 // of the system, on changes to the file
+	damage  atomic.Pointer[error]
+	altered atomic.Bool
 }
 
 // Open maps the file at path and checks its trailer.
@@ -47,18 +47,22 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", path, err)
 	}
-	f, err := FromBytes(filepath.Base(path), mapping)
-	if err != nil {
-		return nil, errors.Join(err, unix.Munmap(mapping))
+	f := &File{Name: filepath.Base(path), mapping: mapping}
+	mapped.add(f, path)
+	if err := f.readTrailer(mapping); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	f.mapping = mapping
 	return f, nil
 }
 
 // FromBytes opens a file that is held in memory.
-func FromBytes(name string, data []byte) (f *File, err error) {
+func FromBytes(name string, data []byte) (*File, error) {
+	f := &File{Name: name}
+	return f, f.readTrailer(data)
+}
+
+func (f *File) readTrailer(data []byte) (err error) {
 	defer Guard(&err, Protect())
-	f = &File{Name: name}
 	if len(data) < trailerLen || string(data[len(data)-len(magic):]) != magic {
 		f.Corruptf("it is cut short or is not a segment")
 	}
@@ -77,7 +81,7 @@ func FromBytes(name string, data []byte) (f *File, err error) {
 	f.Version = le.Uint32(trailer[24:])
 	f.body, f.checksums = data[:length:length], data[length:end]
 	f.verified = make([]atomic.Uint64, (pages+63)/64)
-	return f, nil
+	return nil
 }
 
 // Len returns the length of the body.
@@ -88,6 +92,7 @@ func (f *File) Close() error {
 	if f.mapping == nil {
 		return nil
 	}
+	mapped.remove(f)
 	return unix.Munmap(f.mapping)
 }
 
@@ -116,6 +121,13 @@ func (f *File) verify(page int) {
 	f.verified[page>>6].Or(1 << (page & 63))
 }
 
+// Distrust has each page verified again when it is next used, since the disk may have been read again by then.
+func (f *File) Distrust() {
+	for i := range f.verified {
+		f.verified[i].Store(0)
+	}
+}
+
 // Array views count elements of s, from first on, in place. T holds only fixed-size integers and
 // no implicit padding; every supported processor is little-endian, as the format is.
 func Array[T any](f *File, s Section, first, count int) []T {
@@ -140,33 +152,4 @@ func WholeArray[T any](f *File, s Section) []T {
 func AddArray[T any](w *Writer, elements []T) Section {
 	var element T
 	return w.Add(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(elements))), len(elements)*int(unsafe.Sizeof(element))))
-}
-
-type damage struct{ error }
-
-// Corruptf reports damage by unwinding to the nearest Guard.
-func (f *File) Corruptf(format string, args ...any) {
-	panic(damage{errcode.Corrupt.Errorf("segment %s is damaged: %s", f.Name, fmt.Sprintf(format, args...))})
-}
-
-// Protect makes this goroutine's failed reads of a mapping recoverable. Pass its result to Guard.
-func Protect() (previous bool) { return debug.SetPanicOnFault(true) }
-
-// Guard turns damage, a failed read of a mapping, or any other panic into *err. Use it as
-//
-//	defer pagefile.Guard(&err, pagefile.Protect())
-func Guard(err *error, previous bool) {
-	debug.SetPanicOnFault(previous)
-	switch cause := recover().(type) {
-	case nil:
-	case damage:
-		*err = cause.error
-	case interface {
-		runtime.Error
-		Addr() uintptr
-	}:
-		*err = errcode.Corrupt.Errorf("a segment file is cut short or unreadable: %w", cause)
-	default:
-		*err = fmt.Errorf("panic while reading a segment: %v\n%s", cause, debug.Stack())
-	}
 }

@@ -11,6 +11,7 @@
 //   - No byte is handed out before its page has been verified, which happens on first use.
 //   - Damage surfaces as a panic that Guard turns into an error, as a failed read of a mapping
 //     does anyway. All reading therefore happens under Guard.
+//   - If another program changes a mapped file, Alterations rises. That needs Linux.
 //   - Bytes alias the mapping and die with Close.
 package pagefile
 

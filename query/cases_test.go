@@ -64,7 +64,7 @@ func TestCases(t *testing.T) {
 func TestGroupsAreNotTrimmedOnEachServer(t *testing.T) {
 	kafka := testbed.FakeKafka(t)
 	bed, _ := testbed.Cluster(t, 2)
-	bed.Exec("CREATE TABLE t (k VARCHAR, n INT) WITH (%s)", kafka.NewTopic("t", 2))
+	bed.Exec("CREATE TABLE t (k VARCHAR, n INT) WITH (%s, replicas = 1)", kafka.NewTopic("t", 2))
 	for partition, first := range []string{`{"k": "x", "n": 10}`, `{"k": "y", "n": 11}`} {
 		records := []string{first, `{"k": "z", "n": 9}`}
 		for i := range 6000 {

@@ -15,7 +15,7 @@ import (
 func TestOneStatementSeesOneSnapshot(t *testing.T) {
 	const rounds, step = 150, 20
 	kafka := testbed.FakeKafka(t)
-	cluster, _ := testbed.Cluster(t, 2)
+	cluster, _ := testbed.Cluster(t, 3)
 	beds, source := []*testbed.Bed{testbed.Single(t), cluster}, kafka.NewTopic("t", 2)
 	for _, bed := range beds {
 		bed.Exec("CREATE TABLE t (n INT) WITH (%s, seal_rows = 500)", source)

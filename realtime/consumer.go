@@ -1,19 +1,23 @@
 // Package realtime turns a shard's Kafka partitions into a chain of sealed segments.
 //
-// Rows go into the current generation of mutable segments. A full generation is frozen and sealed
-// in the background while the next one fills.
+// Rows go into the current generation of mutable segments. A full generation is frozen while the
+// next one fills. In the background it is written to local files, which frees its memory, and then
+// uploaded and committed.
 //
 // Invariants:
 //   - In each partition a generation covers [from, to), and the next starts at to.
 //   - Every committed record in that range is in it exactly once, as a row or as a reject, and
 //     every offset that Kafka lost is in it as a gap.
 //   - Generations commit in order, each with its checkpoint, so a restart resumes exactly there.
+//   - Of a shard's consumers, the first to commit a generation wins. The others never commit again.
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,10 +35,20 @@ type Config struct {
 	Shard      int
 	Checkpoint catalog.Checkpoint
 	Storage    commit.Storage
-	Folder     string // for building files
+	Folders    commit.Folders
 	Budget     *Budget
-	// Publish is called, never concurrently, whenever there is news. It must not call the Consumer.
-	Publish func(Progress)
+	Paused     bool
+	Owner      Owner
+}
+
+// Owner is the shard that a Consumer feeds. Its methods must not call the Consumer.
+type Owner interface {
+	// Publish is called, never concurrently, whenever there is news.
+	Publish(Progress)
+	// Written gives the files that hold a frozen generation's rows. They stay until it is committed.
+	Written(sequence int64, files []commit.File) error
+	// Leads reports whether this replica, of all the shard's, is the one that should seal.
+	Leads() bool
 }
 
 // Progress is the state of the current generation.
@@ -42,10 +56,9 @@ type Progress struct {
 	// Sequence is that of the checkpoint with which the generation will commit.
 	Sequence int64
 	Views    [catalog.Streams]segment.View
-	// FreshAsOf is the last time at which Kafka is known to have held nothing more.
-	FreshAsOf time.Time
-	// CaughtUp says that this consumer has reached the end of the log at least once.
-	CaughtUp bool
+	Offsets  catalog.Offsets
+	// ReachedEnd is the last time at which this consumer saw that Kafka held nothing more, or zero.
+	ReachedEnd time.Time
 }
 
 // Consumer consumes one shard.
@@ -53,56 +66,57 @@ type Consumer struct {
 	// ID is the Writer of the checkpoints that this consumer commits.
 	ID string
 
-	config   Config
-	stop     context.CancelFunc
-	stopped  sync.WaitGroup
-	probeNow chan struct{}
-	sealNow  chan struct{}
+	config              Config
+	stop                context.CancelFunc
+	stopped             sync.WaitGroup
+	probeNow            chan struct{}
+	writeNow, commitNow chan struct{}
 
-	mu        sync.Mutex
-	offsets   catalog.Offsets // of the next records to read
-	current   *generation
-	frozen    []*generation
-	targets   []target // in order of time
-	ends      map[int32]int64
-	freshAsOf time.Time
-	caughtUp  bool
-	revision  int64 // of the last commit
-	// Why reading or sealing is stuck, if it is.
-	kafkaErr, sealErr error
+	mu      sync.Mutex
+	offsets catalog.Offsets // of the next records to read
+	current *generation
+	// The generations that await being written, and being committed, oldest first.
+	frozen, written []*generation
+	targets         []target // in order of time
+	ends            map[int32]int64
+	silences        map[int32]silence
+	reachedEnd      time.Time
+	revision        int64 // of the last commit
+	hurried         int64 // the sequence up to which Seal waits
+	paused, broken  bool
+	// Why reading, writing or committing is stuck, if it is.
+	kafkaErr, writeErr, commitErr error
 }
 
 // generation is the rows between two checkpoints.
 type generation struct {
-	segments [catalog.Streams]*segment.Mutable
+	segments [catalog.Streams]*segment.Mutable // until written
+	files    []commit.File
 	from     catalog.Offsets
 	next     catalog.Checkpoint // complete once frozen
-	bytes    int                // charged to the budget
+	bytes    int                // charged to the budget: of memory, and once written of disk
 	// movedAt is when the offsets first moved past from; zero until then.
-	movedAt time.Time
+	movedAt, frozenAt time.Time
 
 	done     chan struct{} // closed once committed, or once it never will be
 	revision int64
 	err      error
 }
 
-var errStopped = errors.New("the shard stopped before its rows were sealed")
+// ErrStopped is the error of a Seal whose rows are left to the next consumer.
+var ErrStopped = errors.New("the shard stopped before its rows were sealed")
 
 // Start consumes from the checkpoint on, until Stop.
 func Start(config Config) *Consumer {
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Consumer{ID: catalog.NewID(), config: config, stop: stop, probeNow: make(chan struct{}, 1), sealNow: make(chan struct{}, 1)}
-	c.offsets = catalog.Offsets{TopicID: config.Checkpoint.TopicID, Partitions: map[int32]catalog.Position{}}
-	for partition, position := range config.Checkpoint.Partitions {
-		if c.owns(partition) {
-			c.offsets.Partitions[partition] = position
-		}
-	}
-	c.freshAsOf = time.UnixMilli(config.Checkpoint.FreshAsOf)
+	c := &Consumer{ID: catalog.NewID(), config: config, stop: stop, paused: config.Paused,
+		probeNow: make(chan struct{}, 1), writeNow: make(chan struct{}, 1), commitNow: make(chan struct{}, 1),
+		offsets: config.Checkpoint.Of(config.Table, config.Shard), silences: map[int32]silence{}}
 	c.begin(config.Checkpoint.Sequence + 1)
 	config.Budget.consumers.Add(1)
 	c.stopped.Go(func() { c.supervise(ctx) })
-	c.stopped.Go(func() { c.sealAll(ctx) })
+	c.stopped.Go(func() { c.writeAll(ctx) })
+	c.stopped.Go(func() { c.commitAll(ctx) })
 	c.stopped.Go(func() { c.digestAll(ctx) })
 	return c
 }
@@ -116,14 +130,31 @@ func (c *Consumer) Stop() {
 	budget := c.config.Budget
 	budget.filling.Add(-int64(c.current.bytes))
 	budget.consumers.Add(-1)
-	for len(c.frozen) > 0 {
-		c.retire(0, errStopped)
+	for _, g := range c.frozen {
+		budget.frozen.Add(-int64(g.bytes))
+		g.end(0, ErrStopped)
 	}
-	c.current = nil
+	for len(c.written) > 0 {
+		c.retire(0, ErrStopped)
+	}
+	c.current, c.frozen = nil, nil
 }
 
-func (c *Consumer) owns(partition int32) bool {
-	return int(partition)%c.config.Table.Shards == c.config.Shard
+// SetPaused stops or resumes reading. Once it has returned, a paused consumer stores no more records.
+func (c *Consumer) SetPaused(paused bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.paused != paused {
+		c.paused = paused
+		c.Probe()
+	}
+}
+
+// Broken reports whether a file was damaged before its upload, so that only a new consumer can go on.
+func (c *Consumer) Broken() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.broken
 }
 
 func signal(wake chan struct{}) {
@@ -133,7 +164,7 @@ func signal(wake chan struct{}) {
 	}
 }
 
-// Probe makes the consumer ask Kafka for the end of the log now, so that FreshAsOf soon passes now.
+// Probe makes the consumer ask Kafka for the end of the log now, so that ReachedEnd soon passes now.
 func (c *Consumer) Probe() { signal(c.probeNow) }
 
 // Seal seals all that has been consumed, and returns the catalog's revision after its commit.
@@ -141,22 +172,24 @@ func (c *Consumer) Seal(ctx context.Context) (revision int64, err error) {
 	c.mu.Lock()
 	if c.current == nil {
 		c.mu.Unlock()
-		return 0, errStopped
+		return 0, ErrStopped
 	}
-	if !c.current.movedAt.IsZero() {
+	if !c.current.movedAt.IsZero() || c.paused { // a commit after the pause puts the shard at rest
 		c.freeze()
 	}
-	if len(c.frozen) == 0 {
+	pending := slices.Concat(c.written, c.frozen)
+	if len(pending) == 0 {
 		defer c.mu.Unlock()
 		return c.revision, nil
 	}
-	last := c.frozen[len(c.frozen)-1]
+	last := pending[len(pending)-1]
+	c.hurried = last.next.Sequence
 	c.mu.Unlock()
 	select {
 	case <-last.done:
 		return last.revision, last.err
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return 0, cmp.Or(c.Status().Err, ctx.Err())
 	}
 }
 
@@ -194,9 +227,9 @@ func (c *Consumer) store(stream catalog.Stream, batch vector.Batch) {
 // publish makes what has been stored visible to queries.
 func (c *Consumer) publish() {
 	c.checkTargets()
-	p := Progress{Sequence: c.current.next.Sequence, FreshAsOf: c.freshAsOf, CaughtUp: c.caughtUp}
+	p := Progress{Sequence: c.current.next.Sequence, Offsets: c.place(), ReachedEnd: c.reachedEnd}
 	for stream, s := range c.current.segments {
 		p.Views[stream] = s.View()
 	}
-	c.config.Publish(p)
+	c.config.Owner.Publish(p)
 }

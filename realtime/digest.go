@@ -20,7 +20,7 @@ const (
 func (c *Consumer) digestAll(ctx context.Context) {
 	for rest := digestInterval; catalog.Pause(ctx, rest); {
 		c.mu.Lock()
-		view, idle := c.current.segments[catalog.Rows].View(), len(c.frozen) == 0 && time.Since(c.freshAsOf) < mostDigestedLag
+		view, idle := c.current.segments[catalog.Rows].View(), len(c.frozen) == 0 && time.Since(c.reachedEnd) < mostDigestedLag
 		c.mu.Unlock()
 		if rest = digestInterval; !idle {
 			continue

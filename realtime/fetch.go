@@ -19,6 +19,11 @@ import (
 
 const fetchBytes = 16 << 20
 
+var (
+	errPaused    = errors.New("the table is paused")
+	errTombstone = errors.New("the record is a tombstone, and the table has no key by which to delete")
+)
+
 // fetcher reads a fixed set of partitions of one incarnation of the topic, until anything about
 // them changes. The supervisor then works out where to resume and starts another.
 type fetcher struct {
@@ -110,6 +115,9 @@ func (f *fetcher) handle(fetches kgo.Fetches) error {
 	f.decode(f.pieces[:used])
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.paused {
+		return errPaused
+	}
 	for _, p := range f.pieces[:used] {
 		f.store(catalog.Rows, p.rows)
 		f.store(catalog.Rejects, p.rejects)
@@ -179,7 +187,11 @@ func (p *piece) decode(table string) {
 		if record.Attrs.IsControl() {
 			continue
 		}
-		if err := p.decoder.Decode(record.Value, p.rows); err != nil {
+		err := errTombstone
+		if record.Value != nil {
+			err = p.decoder.Decode(record.Value, p.rows)
+		}
+		if err != nil {
 			p.rejects.AppendRow(vector.Value{Int: time.Now().UnixMilli()}, vector.Value{Str: table},
 				vector.Value{Int: int64(record.Partition)}, vector.Value{Int: record.Offset}, vector.Value{Str: err.Error()},
 				vector.Value{Str: vector.UnsafeString(record.Value), Null: record.Value == nil})

@@ -5,12 +5,16 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/catalog"
@@ -28,6 +32,21 @@ const (
 )
 
 func newClient(t *schema.Table, options ...kgo.Opt) (*kgo.Client, error) {
+	login := &t.KafkaLogin
+	secure, err := login.TLSConfig()
+	if err != nil {
+		return nil, err
+	} else if secure != nil {
+		options = append(options, kgo.DialTLSConfig(secure))
+	}
+	switch scrambled := (scram.Auth{User: login.Username, Pass: string(login.Password)}); login.SASL {
+	case schema.Plain:
+		options = append(options, kgo.SASL(plain.Auth{User: login.Username, Pass: string(login.Password)}.AsMechanism()))
+	case schema.ScramSHA256:
+		options = append(options, kgo.SASL(scrambled.AsSha256Mechanism()))
+	case schema.ScramSHA512:
+		options = append(options, kgo.SASL(scrambled.AsSha512Mechanism()))
+	}
 	return kgo.NewClient(append(options,
 		kgo.SeedBrokers(t.KafkaBrokers...),
 		kgo.ClientID("gamay"),
@@ -43,8 +62,8 @@ type topic struct {
 	name   string
 }
 
-// describe returns the topic's id and its partitions. A topic that does not exist has neither.
-func (t topic) describe(ctx context.Context) (id string, partitions []int32, err error) {
+// describe returns the topic's id and each partition's leader. A topic that does not exist has neither.
+func (t topic) describe(ctx context.Context) (id string, leaders map[int32]int32, err error) {
 	request, wanted := kmsg.NewPtrMetadataRequest(), kmsg.NewMetadataRequestTopic()
 	wanted.Topic = &t.name
 	request.Topics = append(request.Topics, wanted)
@@ -58,10 +77,11 @@ func (t topic) describe(ctx context.Context) (id string, partitions []int32, err
 	} else if err != nil {
 		return "", nil, err
 	}
+	leaders = make(map[int32]int32, len(found.Partitions))
 	for _, p := range found.Partitions {
-		partitions = append(partitions, p.Partition)
+		leaders[p.Partition] = p.Leader
 	}
-	return hex.EncodeToString(found.TopicID[:]), partitions, nil
+	return hex.EncodeToString(found.TopicID[:]), leaders, nil
 }
 
 // offsets returns each partition's first offset at or after a time, or -1 if there is none.
@@ -125,10 +145,11 @@ func StartOffsets(ctx context.Context, t *schema.Table) (catalog.Offsets, error)
 }
 
 func (t topic) start(ctx context.Context, at int64, isTime bool) (catalog.Offsets, error) {
-	id, partitions, err := t.describe(ctx)
+	id, leaders, err := t.describe(ctx)
 	if err != nil {
 		return catalog.Offsets{}, err
 	}
+	partitions := slices.Sorted(maps.Keys(leaders))
 	ends, err := t.offsets(ctx, partitions, latestOffset, true)
 	found := ends
 	if err == nil && isTime {

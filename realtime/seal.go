@@ -3,136 +3,147 @@ package realtime
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/catalog"
+	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/segment"
 )
 
 const (
-	// mostFrozen generations may wait to be sealed before consumption does.
-	mostFrozen        = 4
-	longestRetryPause = 10 * time.Second
+	// standby is how long a replica leaves a generation to the one that leads, whose commit saves it the work.
+	standby           = 10 * time.Second
+	longestRetryPause = 5 * time.Second
 )
 
-// Budget bounds the memory of mutable segments across all tables. Past half of it the larger ones
-// are sealed early, and past all of it consumption waits for seals to finish.
-type Budget struct {
-	limit                      int64
-	filling, frozen, consumers atomic.Int64
-}
-
-// NewBudget returns a Budget of so many bytes.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
-
-// wantsSealed reports whether a generation of this size is above its share while memory is short.
-func (b *Budget) wantsSealed(bytes int) bool {
-	return b.filling.Load() > b.limit/2 && int64(bytes) >= b.limit/2/max(b.consumers.Load(), 1)
-}
-
-func (b *Budget) exhausted() bool {
-	return b.frozen.Load() > 0 && b.filling.Load()+b.frozen.Load() > b.limit
-}
-
-func (g *generation) records() int {
-	return g.segments[catalog.Rows].Rows() + g.segments[catalog.Rejects].Rows()
-}
-
-// freezeIfDue freezes the current generation if it is full or old. It needs c.mu.
-func (c *Consumer) freezeIfDue() {
-	g, t := c.current, c.config.Table
-	if g.movedAt.IsZero() {
-		return
-	}
-	full := g.records() >= t.SealRows || g.bytes >= segment.MaxBytes || c.config.Budget.wantsSealed(g.bytes)
-	if full || time.Since(g.movedAt) >= t.SealAge && len(c.frozen) == 0 {
-		c.freeze()
-	}
-}
-
-// freeze hands the current generation to the sealer and starts the next. It needs c.mu.
-func (c *Consumer) freeze() {
-	c.publish()
-	g := c.current
-	g.next.Offsets, g.next.FreshAsOf = c.place(), c.freshAsOf.UnixMilli()
-	c.config.Budget.filling.Add(-int64(g.bytes))
-	c.config.Budget.frozen.Add(int64(g.bytes))
-	c.frozen = append(c.frozen, g)
-	c.begin(g.next.Sequence + 1)
-	signal(c.sealNow)
-}
-
-// retire ends the oldest frozen generation. It needs c.mu.
-func (c *Consumer) retire(revision int64, err error) {
-	g := c.frozen[0]
-	c.frozen, c.revision = slices.Delete(c.frozen, 0, 1), max(c.revision, revision)
-	c.config.Budget.frozen.Add(-int64(g.bytes))
-	g.revision, g.err = revision, err
-	close(g.done)
-}
-
-// room waits until more may be consumed, and returns how many records fit the current generation.
-func (c *Consumer) room(ctx context.Context) int {
-	for {
+// workOff calls step for each generation at the head of a queue, until that moves it on. It keeps
+// the last failure in *stuck, and ends with ctx or once no commit can follow.
+func (c *Consumer) workOff(ctx context.Context, queue *[]*generation, wake <-chan struct{}, stuck *error, step func(*generation) error) {
+	for failures := 0; ctx.Err() == nil; {
 		c.mu.Lock()
-		waiting, records := len(c.frozen), c.current.records()
+		head := slices.Clone((*queue)[:min(len(*queue), 1)])
 		c.mu.Unlock()
-		if waiting < mostFrozen && !c.config.Budget.exhausted() || !catalog.Pause(ctx, 5*time.Millisecond) {
-			return max(c.config.Table.SealRows-records, 1)
-		}
-	}
-}
-
-// sealAll commits frozen generations in order, retrying each until it succeeds or never can.
-func (c *Consumer) sealAll(ctx context.Context) {
-	for failures := 0; ; {
-		c.mu.Lock()
-		pending := slices.Clone(c.frozen[:min(len(c.frozen), 1)])
-		c.mu.Unlock()
-		if len(pending) == 0 {
+		if len(head) == 0 {
 			select {
-			case <-c.sealNow:
-				continue
+			case <-wake:
 			case <-ctx.Done():
-				return
 			}
+			continue
 		}
-		revision, err := c.seal(ctx, pending[0])
-		c.mu.Lock()
-		if c.sealErr = err; err == nil {
-			c.retire(revision, nil)
-			failures = 0
-		}
-		c.mu.Unlock()
+		err := step(head[0])
 		// In these cases the shard's owner learns the same from the catalog, and stops this consumer.
 		if ctx.Err() != nil || errors.Is(err, catalog.ErrSuperseded) || errors.Is(err, catalog.ErrTableGone) {
 			return
 		}
-		if err != nil {
-			slog.Warn("cannot seal; will try again", "table", c.config.Table.Name, "shard", c.config.Shard, "error", err)
-			failures++
-			catalog.Pause(ctx, min(time.Duration(failures)*200*time.Millisecond, longestRetryPause))
+		c.mu.Lock()
+		*stuck, c.broken = err, c.broken || errcode.Of(err) == errcode.Corrupt
+		c.mu.Unlock()
+		if failures++; err == nil {
+			failures = 0
+			continue
 		}
+		slog.Warn("cannot seal; will try again", "table", c.config.Table.Name, "shard", c.config.Shard, "error", err)
+		catalog.Pause(ctx, min(time.Duration(failures)*200*time.Millisecond, longestRetryPause))
 	}
 }
 
-func (c *Consumer) seal(ctx context.Context, g *generation) (revision int64, err error) {
-	attempt, err := c.config.Storage.Begin(ctx, c.config.Table.ID, c.config.Folder)
-	if err != nil {
-		return 0, err
-	}
-	defer attempt.End()
+// writeAll turns frozen generations into local files, which needs neither etcd nor the deep store.
+func (c *Consumer) writeAll(ctx context.Context) {
+	c.workOff(ctx, &c.frozen, c.writeNow, &c.writeErr, func(g *generation) error {
+		for c.standsBy(g) {
+			if !catalog.Pause(ctx, 10*time.Millisecond) {
+				return ctx.Err()
+			}
+		}
+		if budget := c.config.Budget; budget.diskIsFull() {
+			return fmt.Errorf("files that await their commit fill the %d MiB of --pending-disk", budget.disk>>20)
+		}
+		return c.write(g)
+	})
+}
+
+func (c *Consumer) standsBy(g *generation) bool {
+	leads := c.config.Owner.Leads()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !leads && time.Since(g.frozenAt) < standby && g.next.Sequence > c.hurried && !c.mustWait()
+}
+
+func (c *Consumer) write(g *generation) (err error) {
+	var files []commit.File
+	defer func() {
+		if err != nil {
+			removeAll(files)
+		}
+	}()
+	bytes := int64(0)
 	for stream, rows := range g.segments {
 		if rows.Rows() == 0 {
 			continue
 		}
 		record := catalog.Segment{Shard: c.config.Shard, Stream: catalog.Stream(stream), From: g.from, To: g.next.Offsets}
-		if err := attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, record); err != nil {
-			return 0, err
+		file, err := commit.Write(c.config.Folders.Work, rows.View().Draft(), segment.FullSpeed, record)
+		if err != nil {
+			return err
 		}
+		files, bytes = append(files, file), bytes+file.Bytes
 	}
-	return attempt.CommitSeal(ctx, c.config.Shard, g.next, attempt.Segments)
+	if err := c.config.Owner.Written(g.next.Sequence, files); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.config.Budget.frozen.Add(-int64(g.bytes))
+	c.config.Budget.written.Add(bytes)
+	g.segments, g.files, g.bytes = [catalog.Streams]*segment.Mutable{}, files, int(bytes)
+	c.frozen, c.written = slices.Delete(c.frozen, 0, 1), append(c.written, g)
+	signal(c.commitNow)
+	return nil
+}
+
+func removeAll(files []commit.File) {
+	for _, file := range files {
+		file.Remove()
+	}
+}
+
+// commitAll uploads and commits written generations in order.
+func (c *Consumer) commitAll(ctx context.Context) {
+	c.workOff(ctx, &c.written, c.commitNow, &c.commitErr, func(g *generation) error {
+		attempt, err := c.config.Storage.Begin(ctx, c.config.Table.ID, c.config.Folders)
+		if err != nil {
+			return err
+		}
+		defer attempt.End()
+		for _, file := range g.files {
+			if err := attempt.Send(ctx, file); err != nil {
+				return err
+			}
+		}
+		revision, err := attempt.CommitSeal(ctx, c.config.Shard, g.next, attempt.Segments)
+		if err == nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.retire(revision, nil)
+		}
+		return err
+	})
+}
+
+// retire ends the oldest written generation. It needs c.mu.
+func (c *Consumer) retire(revision int64, err error) {
+	g := c.written[0]
+	c.written, c.revision = slices.Delete(c.written, 0, 1), max(c.revision, revision)
+	c.config.Budget.written.Add(-int64(g.bytes))
+	removeAll(g.files)
+	g.end(revision, err)
+}
+
+func (g *generation) end(revision int64, err error) {
+	g.revision, g.err = revision, err
+	close(g.done)
 }

@@ -22,8 +22,9 @@ const (
 
 // target is the end of the log as of a time. Reaching it makes the shard fresh as of that time.
 type target struct {
-	at   time.Time
-	ends map[int32]int64
+	at      time.Time
+	topicID string
+	ends    map[int32]int64
 }
 
 // supervisor watches the topic, and keeps a fetcher running on the shard's partitions.
@@ -33,6 +34,8 @@ type supervisor struct {
 	fetcher *fetcher
 	// outOfRange says that the last fetcher was refused its offsets.
 	outOfRange bool
+	// stuck has, for each partition that is short of its end, since when its offset has stood still.
+	stuck map[int32]standstill
 }
 
 func (c *Consumer) supervise(ctx context.Context) {
@@ -42,7 +45,7 @@ func (c *Consumer) supervise(ctx context.Context) {
 		return
 	}
 	defer client.Close()
-	s := &supervisor{Consumer: c, topic: topic{client, c.config.Table.KafkaTopic}}
+	s := &supervisor{Consumer: c, topic: topic{client, c.config.Table.KafkaTopic}, stuck: map[int32]standstill{}}
 	defer func() { _ = s.stopFetcher() }()
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
@@ -80,25 +83,31 @@ func (s *supervisor) probe(ctx context.Context) error {
 	call, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	at := time.Now()
-	id, partitions, err := s.topic.describe(call)
+	id, leaders, err := s.topic.describe(call)
 	if err != nil {
 		return err
 	}
-	partitions = slices.DeleteFunc(partitions, func(p int32) bool { return !s.owns(p) })
+	maps.DeleteFunc(leaders, func(p, _ int32) bool { return s.config.Table.ShardOf(p) != s.config.Shard })
+	partitions := slices.Sorted(maps.Keys(leaders))
 	ends, err := s.topic.offsets(call, partitions, latestOffset, true)
 	if err != nil {
 		return err
 	}
+	s.mu.Lock()
+	paused, known := s.paused, s.offsets.TopicID
+	s.mu.Unlock()
 	var failure error
-	if f := s.fetcher; f != nil && (f.failed() || f.topicID != id || f.partitions < len(partitions)) {
+	if f := s.fetcher; f != nil && (paused || f.failed() || f.topicID != id || f.partitions < len(partitions)) {
 		failure = s.stopFetcher()
 	}
-	if s.fetcher == nil && len(partitions) > 0 {
+	if s.fetcher == nil && !paused && id != "" && (len(partitions) > 0 || id != known) {
 		if err := s.startFetcher(ctx, call, id, partitions); err != nil {
 			return err
 		}
+	} else if s.fetcher != nil {
+		failure = s.findSilences(call, id, leaders, ends)
 	}
-	s.aim(target{at, ends})
+	s.aim(target{at, id, ends})
 	if id == "" {
 		return errNoTopic
 	}
@@ -111,6 +120,9 @@ func (s *supervisor) stopFetcher() error {
 	}
 	err := s.fetcher.stop()
 	s.fetcher, s.outOfRange = nil, errors.Is(err, kerr.OffsetOutOfRange)
+	if errors.Is(err, errPaused) {
+		return nil
+	}
 	return err
 }
 
@@ -123,7 +135,9 @@ func (s *supervisor) startFetcher(ctx, call context.Context, id string, partitio
 	if err != nil {
 		return err
 	}
-	s.fetcher, err = s.newFetcher(ctx, s.reconcile(id, starts, ends))
+	if from := s.reconcile(id, starts, ends); len(from.Partitions) > 0 {
+		s.fetcher, err = s.newFetcher(ctx, from)
+	}
 	return err
 }
 
@@ -141,6 +155,7 @@ func (s *supervisor) reconcile(id string, starts, ends map[int32]int64) catalog.
 		s.targets = nil
 	}
 	s.offsets.TopicID = id
+	clear(s.silences)
 	for partition, start := range starts {
 		position, ok := positions[partition]
 		resume := func(offset int64) catalog.Position { return catalog.Position{Offset: offset, LeaderEpoch: noEpoch} }
@@ -154,7 +169,7 @@ func (s *supervisor) reconcile(id string, starts, ends map[int32]int64) catalog.
 			s.skipTo(partition, resume(end), end, position.Offset-1, gapTruncated)
 		}
 	}
-	if known == "" {
+	if known != id {
 		s.freeze() // so that from now on, records that expire unread show as a gap
 	}
 	place := s.place()
@@ -173,11 +188,11 @@ func (c *Consumer) aim(t target) {
 	c.publish()
 }
 
-// checkTargets advances freshAsOf to the latest target reached. It needs c.mu.
+// checkTargets advances reachedEnd to the latest target reached. It needs c.mu.
 func (c *Consumer) checkTargets() {
 	for i, t := range slices.Backward(c.targets) {
 		if c.reached(t) {
-			c.freshAsOf, c.caughtUp, c.targets = t.at, true, slices.Delete(c.targets, 0, i+1)
+			c.reachedEnd, c.targets = t.at, slices.Delete(c.targets, 0, i+1)
 			return
 		}
 	}
@@ -185,33 +200,9 @@ func (c *Consumer) checkTargets() {
 
 func (c *Consumer) reached(t target) bool {
 	for partition, end := range t.ends {
-		if c.offsets.Partitions[partition].Offset < end {
+		if t.topicID != c.offsets.TopicID || c.passed(partition) < end {
 			return false
 		}
 	}
 	return true
-}
-
-// Status says how far a consumer has come.
-type Status struct {
-	Partitions []PartitionStatus
-	Err        error // why it is stuck, if it is
-}
-
-// PartitionStatus has the next offset to read, and the end of the committed records when last asked.
-type PartitionStatus struct {
-	Partition   int32
-	Offset, End int64
-}
-
-// Status returns the consumer's state.
-func (c *Consumer) Status() Status {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	status := Status{Err: errors.Join(c.kafkaErr, c.sealErr)}
-	for _, partition := range slices.Sorted(maps.Keys(c.offsets.Partitions)) {
-		offset := c.offsets.Partitions[partition].Offset
-		status.Partitions = append(status.Partitions, PartitionStatus{partition, offset, max(c.ends[partition], offset)})
-	}
-	return status
 }

@@ -3,7 +3,7 @@
 // Invariants:
 //   - A server does nothing for a caller that lacks the cluster's secret.
 //   - A reply covers every shard that was asked for, or it is an error.
-//   - An error keeps its code across the wire.
+//   - An error keeps its code across the wire, and a deadline travels with every call.
 package rpc
 
 import (
@@ -15,28 +15,44 @@ import (
 	"github.com/gamaydb/gamay/sql"
 )
 
-// Server is a server, in this process or another.
-type Server interface {
-	// Query runs a query on some shards, and appends the partial result to reply.Partial.
-	Query(request *Request, reply *Reply) error
-	// Seal seals what a shard has consumed, and returns the catalog's revision after that.
+// Control is what a broker asks of a server besides queries, in this process or another.
+type Control interface {
+	// Seal seals what Kafka holds for a shard, and returns the catalog's revision after that.
 	Seal(ctx context.Context, shard Shard) (revision int64, err error)
 	// Compact merges a shard's sealed segments, and returns the catalog's revision after that.
 	Compact(ctx context.Context, shard Shard) (revision int64, err error)
-	// Status describes the server's consumers.
-	Status(ctx context.Context) ([]ConsumerStatus, error)
+	// CatchUp returns once no answer from these shards can lack what the catalog and Kafka hold now.
+	CatchUp(ctx context.Context, shards []Shard) error
+	// Status describes the server's shards, and if asked their partitions too.
+	Status(ctx context.Context, partitions bool) ([]ShardStatus, error)
 }
 
-// Scanner is a Server in this process, which can add its rows straight to the caller's run.
-type Scanner interface {
+// Server is a server in this process.
+type Server interface {
+	Control
+	// Query runs a query on some shards, and appends the partial result to reply.Partial.
+	Query(request *Request, reply *Reply) error
+	// Scan adds the shards' rows straight to the caller's run.
 	Scan(request *Request, run *exec.Run, reply *Reply) error
+	// Ready reports whether all of its shards have been ready at some time since it started.
+	Ready() bool
 }
 
-// Shard names a shard, and the least epoch at which it must be read.
-type Shard struct {
+// ShardID names a shard.
+type ShardID struct {
 	TableID string
 	Number  int
-	Epoch   int64
+}
+
+// Shard is a shard as the broker knows it.
+type Shard struct {
+	ShardID
+	// Of is the number of the table's shards. With more, this one would no longer have all its partitions.
+	Of int
+	// Epoch is the least at which it must be read.
+	Epoch int64
+	// Revision is the table's.
+	Revision int64
 }
 
 // NoStalenessLimit is the MaxStaleness of a query that sets none.
@@ -53,15 +69,20 @@ type Request struct {
 	// Statement tells this run of the statement from all others, if it scans a table more than once.
 	Statement uint64
 
-	Shards []Shard
+	Part
 	// ExactEpoch refuses a newer epoch too, because the answer is merged with others.
 	ExactEpoch bool
-	// Finish says that these are all the shards, so the server may finish the query.
-	Finish bool
 
 	// WaitForLatest waits for all that Kafka holds when the request arrives.
 	WaitForLatest bool
 	MaxStaleness  time.Duration
+}
+
+// Part is one server's share of a Request.
+type Part struct {
+	Shards []Shard
+	// Finish says that these are all the shards, so the server may finish the query.
+	Finish bool
 }
 
 // Reply is what a server knows besides the rows.
@@ -80,12 +101,15 @@ func (r *Reply) Include(freshAsOf int64, hasGaps bool) {
 // Outdated is the code of an error that a broker cures by trying again with a newer catalog.
 const Outdated errcode.Code = "outdated_catalog"
 
-// ConsumerStatus describes the consumer of one shard.
-type ConsumerStatus struct {
-	TableID    string
-	Shard      int
-	Partitions []PartitionStatus
-	Error      string
+// ShardStatus describes one replica.
+type ShardStatus struct {
+	ShardID
+	// Ready says that it has all its segments, undamaged, and is not catching up after a start.
+	Ready bool
+	// Staleness is the time since it was known to be at the end of its topic.
+	Staleness  time.Duration
+	Partitions []PartitionStatus `json:",omitempty"`
+	Error      string            `json:",omitempty"`
 }
 
 // PartitionStatus has the next offset to read, and the end of the log.

@@ -12,7 +12,16 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-func appendRequest(dst []byte, r *Request) []byte {
+// Message is a Request but for its Part. It shares no memory with it, so a call that has been given up may go on.
+type Message struct {
+	common   []byte
+	deadline time.Time
+}
+
+// Encode returns the request's Message.
+func (r *Request) Encode() Message {
+	const usualRest = 128
+	dst := make([]byte, 0, len(r.SQL)+usualRest)
 	dst = binary.AppendUvarint(vector.AppendString(dst, r.SQL), uint64(len(r.Params)))
 	for name, literal := range r.Params {
 		dst = binary.AppendUvarint(vector.AppendString(dst, name), uint64(literal.Type))
@@ -22,16 +31,11 @@ func appendRequest(dst []byte, r *Request) []byte {
 		}
 	}
 	dst = vector.AppendString(r.Call.Scope.AppendWire(dst), r.Call.Zone.String())
-	// The deadline travels as a duration, so the clocks need not agree.
-	for _, n := range [...]int64{r.Call.Now, int64(time.Until(r.Call.Deadline)), int64(r.MaxStaleness), int64(r.Statement), int64(r.Stage)} {
+	for _, n := range [...]int64{r.Call.Now, int64(r.MaxStaleness), int64(r.Statement), int64(r.Stage)} {
 		dst = binary.AppendVarint(dst, n)
 	}
-	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest} {
+	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.WaitForLatest} {
 		dst = vector.AppendFlag(dst, flag)
-	}
-	dst = binary.AppendUvarint(dst, uint64(len(r.Shards)))
-	for _, s := range r.Shards {
-		dst = binary.AppendVarint(binary.AppendVarint(vector.AppendString(dst, s.TableID), int64(s.Number)), s.Epoch)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(r.Needs)))
 	for _, stage := range r.Needs {
@@ -39,6 +43,19 @@ func appendRequest(dst []byte, r *Request) []byte {
 		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(stage)), uint64(len(rows)))
 		for i := range rows {
 			dst = vector.AppendVector(append(dst, byte(rows[i].Kind)), &rows[i])
+		}
+	}
+	return Message{dst, r.Call.Deadline}
+}
+
+func (m Message) appendWith(dst []byte, part Part) []byte {
+	// The deadline travels as a duration, so the clocks need not agree.
+	dst = binary.AppendVarint(append(dst, m.common...), int64(time.Until(m.deadline)))
+	dst = binary.AppendUvarint(vector.AppendFlag(dst, part.Finish), uint64(len(part.Shards)))
+	for _, s := range part.Shards {
+		dst = vector.AppendString(dst, s.TableID)
+		for _, n := range [...]int64{int64(s.Number), int64(s.Of), s.Epoch, s.Revision} {
+			dst = binary.AppendVarint(dst, n)
 		}
 	}
 	return dst
@@ -82,13 +99,15 @@ func decodeRequest(data []byte) (*Request, error) {
 	}
 	r.Call.Scope = tenancy.DecodeScope(&d)
 	zone := d.Str()
-	r.Call.Now, r.Call.Deadline, r.MaxStaleness = d.Int(), time.Now().Add(time.Duration(d.Int())), time.Duration(d.Int())
+	r.Call.Now, r.MaxStaleness = d.Int(), time.Duration(d.Int())
 	r.Statement, r.Stage = uint64(d.Int()), int(d.Int())
-	r.Call.PlainScan, r.ExactEpoch, r.Finish, r.WaitForLatest = d.Flag(), d.Flag(), d.Flag(), d.Flag()
+	r.Call.PlainScan, r.ExactEpoch, r.WaitForLatest = d.Flag(), d.Flag(), d.Flag()
+	decodeInputs(&d, r)
+	r.Call.Deadline, r.Finish = time.Now().Add(time.Duration(d.Int())), d.Flag()
 	for range d.Count() {
-		r.Shards = append(r.Shards, Shard{d.Str(), int(d.Int()), d.Int()})
+		r.Shards = append(r.Shards, Shard{ShardID{d.Str(), int(d.Int())}, int(d.Int()), d.Int(), d.Int()})
 	}
-	if decodeInputs(&d, r); d.Err() != nil {
+	if d.Err() != nil {
 		return nil, d.Err()
 	}
 	var err error

@@ -16,11 +16,11 @@ var sample = Request{
 	SQL: "SELECT :a", Params: sql.Params{"a": {Type: schema.Varchar, Value: vector.Value{Str: "x"}}, "b": {Value: vector.Value{Null: true}}},
 	Call: exec.Call{Scope: tenancy.Tenant("t1", []string{}), Now: 7, Zone: time.UTC, PlainScan: true,
 		Inputs: []vector.Batch{nil, {{Ints: []int64{5}}}}}, Needs: []int{1}, Stage: 2,
-	Shards: []Shard{{TableID: "id", Number: 2, Epoch: 9}}, Finish: true, MaxStaleness: NoStalenessLimit,
+	Part: Part{Shards: []Shard{{ShardID{"id", 2}, 3, 9, 11}}, Finish: true}, MaxStaleness: NoStalenessLimit,
 }
 
 func checkRoundTrip(t *testing.T, want Request) {
-	got, err := decodeRequest(appendRequest(nil, &want))
+	got, err := decodeRequest(want.Encode().appendWith(nil, want.Part))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,13 +30,13 @@ func checkRoundTrip(t *testing.T, want Request) {
 		}
 	}
 	got.Call.Deadline, got.Call.Inputs = want.Call.Deadline, want.Call.Inputs
-	if !reflect.DeepEqual(got.Call, want.Call) || !reflect.DeepEqual(got.Shards, want.Shards) || got.SQL != want.SQL || len(got.Params) != len(want.Params) {
+	if !reflect.DeepEqual(got.Call, want.Call) || !reflect.DeepEqual(got.Part, want.Part) || got.SQL != want.SQL || len(got.Params) != len(want.Params) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }
 
 func FuzzRequest(f *testing.F) {
-	f.Add(appendRequest(nil, &sample))
+	f.Add(sample.Encode().appendWith(nil, sample.Part))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if request, err := decodeRequest(data); err == nil {
 			checkRoundTrip(t, *request)

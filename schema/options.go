@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,10 +20,7 @@ type Option struct {
 	Bare  bool   `json:"bare,omitempty"`
 }
 
-var (
-	topicPattern = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-	tablePattern = regexp.MustCompile(`^(system\.)?[\pL_][\pL\pN_-]*$`)
-)
+var tablePattern = regexp.MustCompile(`^(system\.)?[\pL_][\pL\pN_-]*$`)
 
 var optionSetters = map[string]func(t *Table, value string) error{
 	"time_column":          func(t *Table, v string) (err error) { t.Time, err = t.column(v); return },
@@ -40,12 +36,15 @@ var optionSetters = map[string]func(t *Table, value string) error{
 	"seal_rows":            func(t *Table, v string) (err error) { t.SealRows, err = parseCount(v, MaxSealRows); return },
 	"seal_age":             func(t *Table, v string) (err error) { t.SealAge, err = ParseDuration(v); return },
 	"shards":               func(t *Table, v string) (err error) { t.Shards, err = parseCount(v, MaxShards); return },
-	"kafka_topic": func(t *Table, v string) error {
-		if t.KafkaTopic = v; !topicPattern.MatchString(v) {
-			return fmt.Errorf("%s is not a Kafka topic name", errcode.Quote(v))
-		}
-		return nil
-	},
+	"replicas":             func(t *Table, v string) (err error) { t.Replicas, err = parseCount(v, MaxReplicas); return },
+	"kafka_topic":          func(t *Table, v string) (err error) { t.KafkaTopic, err = parseTopic(v); return },
+	"kafka_tls":            func(t *Table, v string) (err error) { t.KafkaLogin.TLS, err = parseFlag(v); return },
+	"kafka_tls_ca":         func(t *Table, v string) error { t.KafkaLogin.CA = v; return nil },
+	"kafka_tls_cert":       func(t *Table, v string) error { t.KafkaLogin.Cert = v; return nil },
+	"kafka_tls_key":        func(t *Table, v string) error { t.KafkaLogin.Key = Secret(v); return nil },
+	"kafka_sasl":           func(t *Table, v string) (err error) { t.KafkaLogin.SASL, err = parseMechanism(v); return },
+	"kafka_username":       func(t *Table, v string) error { t.KafkaLogin.Username = v; return nil },
+	"kafka_password":       func(t *Table, v string) error { t.KafkaLogin.Password = Secret(v); return nil },
 	"format": func(_ *Table, v string) error {
 		if !strings.EqualFold(v, "json") {
 			return fmt.Errorf("%s is not supported; the only format is 'json'", errcode.Quote(v))
@@ -57,6 +56,28 @@ var optionSetters = map[string]func(t *Table, value string) error{
 // HasOption reports whether the definition sets the named option.
 func (d *Definition) HasOption(name string) bool {
 	return slices.ContainsFunc(d.Options, func(o Option) bool { return o.Name == name })
+}
+
+// alterable are the options that stored rows do not depend on.
+var alterable = []string{"shards", "replicas", "seal_rows", "seal_age", "kafka_brokers",
+	"kafka_tls", "kafka_tls_ca", "kafka_tls_cert", "kafka_tls_key", "kafka_sasl", "kafka_username", "kafka_password"}
+
+// With returns the table with some options changed. An empty value removes an option.
+func (t *Table) With(changes []Option) (*Table, error) {
+	def := t.Definition
+	def.Options = slices.DeleteFunc(slices.Clone(def.Options), func(o Option) bool { return (&Definition{Options: changes}).HasOption(o.Name) })
+	for _, o := range changes {
+		if !slices.Contains(alterable, o.Name) {
+			return nil, errcode.InvalidTable.Errorf("SET cannot change %s; it can change %s", errcode.Quote(o.Name), strings.Join(alterable, ", "))
+		} else if o.Value != "" {
+			def.Options = append(def.Options, o)
+		}
+	}
+	next, err := NewTable(def)
+	if err == nil && next.Shards < t.Shards {
+		err = errcode.InvalidTable.Errorf("table %q has %d shards, and their number can only grow", t.Name, t.Shards)
+	}
+	return next, err
 }
 
 func (t *Table) indexColumns() error {
@@ -90,7 +111,12 @@ func (t *Table) applyOptions() error {
 			return fmt.Errorf("option %s is given twice", o.Name)
 		}
 		seen[o.Name] = true
-		if err := set(t, strings.TrimSpace(o.Value)); err != nil {
+		if !o.IsSecret() {
+			o.Value = strings.TrimSpace(o.Value)
+		} else if o.Value == Hidden {
+			return fmt.Errorf("option %s: SHOW CREATE TABLE hides it; put its value in place of %s", o.Name, Hidden)
+		}
+		if err := set(t, o.Value); err != nil {
 			return fmt.Errorf("option %s: %w", o.Name, err)
 		}
 	}
@@ -119,10 +145,6 @@ func (t *Table) checkOptions() error {
 	switch {
 	case t.Shared && t.Tenant != NoColumn:
 		return errors.New("a shared table shows every row to every tenant, so it cannot have a tenant_column")
-	case (t.KafkaTopic == "") != (len(t.KafkaBrokers) == 0):
-		return errors.New("kafka_topic and kafka_brokers go together")
-	case t.KafkaTopic == "" && t.HasOption("kafka_start"):
-		return errors.New("kafka_start needs a kafka_topic")
 	case slices.ContainsFunc(slices.Concat(t.Bloom, t.SortKey), func(c int) bool { return t.Columns[c].Type.IsArray() }):
 		return errors.New("an array cannot have a bloom_filter or be part of the sort_key")
 	case len(t.TreeDimensions) > MaxDimensions:
@@ -178,21 +200,6 @@ func parseCount(text string, most int) (int, error) {
 		return 0, fmt.Errorf("%s is not a whole number from 1 to %d", errcode.Quote(text), most)
 	}
 	return n, nil
-}
-
-func parseAddresses(text string) ([]string, error) {
-	addresses := strings.Split(text, ",")
-	for i, a := range addresses {
-		addresses[i] = strings.TrimSpace(a)
-		_, port, err := net.SplitHostPort(addresses[i])
-		if err == nil {
-			_, err = strconv.ParseUint(port, 10, 16)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s is not a host:port", errcode.Quote(a))
-		}
-	}
-	return addresses, nil
 }
 
 // ParseDuration reads a positive duration in Go's notation, or a number of days such as "30d".

@@ -13,6 +13,7 @@ const (
 	MaxColumns    = 1000
 	MaxNameLength = 128
 	MaxShards     = 64
+	MaxReplicas   = 9
 	MaxSealRows   = 50_000_000
 	MaxDimensions = 12
 )
@@ -61,10 +62,12 @@ type Table struct {
 	KafkaBrokers []string
 	KafkaTopic   string
 	KafkaStart   string
+	KafkaLogin   KafkaLogin
 
 	SealRows int
 	SealAge  time.Duration
 	Shards   int
+	Replicas int // of each shard, as far as there are servers
 
 	positions map[string]int
 }
@@ -76,10 +79,10 @@ func NewTable(def Definition) (*Table, error) {
 		Definition: def,
 		Time:       NoColumn, Tenant: NoColumn,
 		KafkaStart: "earliest",
-		SealRows:   1_000_000, SealAge: time.Hour, Shards: 1,
+		SealRows:   1_000_000, SealAge: time.Hour, Shards: 1, Replicas: 2,
 		positions: make(map[string]int, len(def.Columns)),
 	}
-	for _, step := range []func() error{t.indexColumns, t.applyOptions, t.checkOptions} {
+	for _, step := range []func() error{t.indexColumns, t.applyOptions, t.checkOptions, t.checkKafka} {
 		if err := step(); err != nil {
 			return nil, errcode.InvalidTable.Errorf("table %s: %w", errcode.Quote(def.Name), err)
 		}

@@ -126,6 +126,12 @@ func (f *Family) Load(file *pagefile.File) (_ *Sealed, err error) {
 	return s, nil
 }
 
+// Damage returns the first damage that has been found in the file, if any has.
+func (s *Sealed) Damage() error { return s.file.Damage() }
+
+// Distrust has the file's pages verified again.
+func (s *Sealed) Distrust() { s.file.Distrust() }
+
 // Times spans the time column. Without one it is vector.Everything.
 func (s *Sealed) Times() vector.Span { return vector.Span{Min: s.MinTime, Max: s.MaxTime} }
 

@@ -13,6 +13,7 @@ import (
 	"sort"
 	"sync/atomic"
 
+	"github.com/gamaydb/gamay/pagefile"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/tenancy"
 	"github.com/gamaydb/gamay/vector"
@@ -29,6 +30,8 @@ type Set struct {
 	segments []*Sealed
 	runs     []Run
 	refs     atomic.Int64
+	// intactAt is pagefile.Alterations, plus one, as of when none of the files was altered.
+	intactAt atomic.Int64
 }
 
 // NewSet returns a Set with one reference, which holds a reference to each of the segments.
@@ -53,6 +56,34 @@ func (s *Set) Len() int {
 		return 0
 	}
 	return len(s.segments)
+}
+
+// CheckUnaltered returns an error if a file has changed since it was opened. Whatever has been read
+// from the segments may count only after this.
+func (s *Set) CheckUnaltered() error {
+	if s.Len() == 0 {
+		return nil
+	}
+	now := pagefile.Alterations() + 1
+	if s.intactAt.Load() == now {
+		return nil
+	}
+	for _, segment := range s.segments {
+		if segment.file.Altered() {
+			return segment.Damage()
+		}
+	}
+	s.intactAt.Store(now)
+	return nil
+}
+
+// Damage returns the damage that has been found in one of the files, if any has.
+func (s *Set) Damage() error {
+	err := s.CheckUnaltered()
+	for i := 0; i < s.Len() && err == nil; i++ {
+		err = s.segments[i].Damage()
+	}
+	return err
 }
 
 // Runs returns the segments, which are valid while the caller holds a reference.

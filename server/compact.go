@@ -15,15 +15,17 @@ import (
 const compactionInterval = 5 * time.Second
 
 func (sh *shard) forCompaction() compaction.Shard {
-	return compaction.Shard{Table: sh.table, Number: sh.number, Open: sh.openSegment}
+	return compaction.Shard{Table: sh.table, Number: sh.number, Open: sh.files.openVerified}
 }
 
-// compactAll merges segments in the background until ctx ends.
+// compactAll merges the segments of the shards that this server leads, in the background until ctx ends.
 func (s *Server) compactAll(ctx context.Context) {
 	for catalog.Pause(ctx, compactionInterval) {
 		var shards []compaction.Shard
 		for _, sh := range s.roster.Load().shards {
-			shards = append(shards, sh.forCompaction())
+			if sh.Leads() {
+				shards = append(shards, sh.forCompaction())
+			}
 		}
 		if err := s.compactor.Background(ctx, shards, time.Now()); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot merge segments; will try again", "error", err)
@@ -31,15 +33,17 @@ func (s *Server) compactAll(ctx context.Context) {
 	}
 }
 
-// Compact implements rpc.Server.
+// Compact implements rpc.Control.
 func (s *Server) Compact(ctx context.Context, ref rpc.Shard) (int64, error) {
 	sh, err := s.shard(ref, time.Now().Add(patience))
 	if err != nil {
 		return 0, err
 	}
 	var revision int64
-	if err = s.Storage.Catalog.Await(ctx, ref.Epoch); err == nil {
-		revision, err = s.compactor.Thoroughly(ctx, sh.forCompaction())
+	for err = s.Storage.Catalog.Await(ctx, ref.Revision); err == nil; err = ctx.Err() {
+		if revision, err = s.compactor.Thoroughly(ctx, sh.forCompaction()); !errors.Is(err, catalog.ErrMergeLost) {
+			break // otherwise another replica has merged some
+		}
 	}
 	if err == nil {
 		err = sh.awaitLoaded(ctx, revision)

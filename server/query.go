@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -14,12 +13,8 @@ import (
 	"github.com/gamaydb/gamay/sql"
 )
 
-const (
-	// patience is how long a query waits for a shard that is starting or catching up.
-	patience = 2 * time.Second
-	// sealPatience is how long SEAL waits for a consumer that makes no progress, before it seals what there is.
-	sealPatience = 10 * time.Second
-)
+// patience is how long a query waits for a shard that is starting, catching up or being mended.
+const patience = 2 * time.Second
 
 var shapes = sync.Pool{New: func() any { return new(sql.Shape) }}
 
@@ -49,14 +44,13 @@ func (s *Server) shard(ref rpc.Shard, deadline time.Time) (*shard, error) {
 	var until time.Time
 	for {
 		r := s.roster.Load()
-		if sh := r.shards[shardKey{ref.TableID, ref.Number}]; sh != nil {
+		if sh := r.shards[ref.ShardID]; sh != nil {
 			return sh, nil
 		}
 		if until.IsZero() {
 			until = earlier(time.Now().Add(patience), deadline)
 		}
-		state := s.Storage.Catalog.State()
-		if dropped := state.Revision >= ref.Epoch && state.Tables[ref.TableID] == nil; dropped || !await(r.outdated, until) {
+		if r.revision >= ref.Revision || !await(r.outdated, until) {
 			return nil, errNotHere
 		}
 	}
@@ -92,7 +86,7 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 	return err
 }
 
-// Scan implements rpc.Scanner.
+// Scan implements rpc.Server.
 func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) error {
 	p, arrived := run.Plan(), time.Now()
 	table := p.Table
@@ -111,7 +105,7 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		if p.EarlierScan {
 			v, err = s.pins.take(key)
 		} else {
-			v, err = sh.pin(request, ref.Epoch, stream, arrived)
+			v, err = sh.pin(request, ref, stream, arrived)
 		}
 		if err != nil {
 			return err
@@ -119,11 +113,32 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		if err = run.Scan(v.snapshots[stream]); err == nil && p.LaterScan {
 			s.pins.keep(key, v, request.Call.Deadline)
 		} else if v.snapshots[stream].Sealed.Release(); err != nil {
-			return err
+			return sh.explain(err, request.Call.Deadline)
 		}
 		reply.Include(sh.freshAsOf(v, arrived).UnixMilli(), v.hasGaps)
 	}
 	return nil
+}
+
+// explain turns the error of a scan that met damage into one that says whether to try again.
+func (sh *shard) explain(err error, deadline time.Time) error {
+	if errcode.Of(err) != errcode.Corrupt {
+		return err
+	}
+	asked, until := sh.askToMend(), earlier(deadline, time.Now().Add(patience))
+	v := sh.view.Load()
+	for v.mended < asked && !v.gone && await(v.outdated, until) {
+		v = sh.view.Load()
+	}
+	switch {
+	case v.mended < asked && !v.gone:
+		return errcode.Unavailable.Errorf("%w; it is being fetched again", err)
+	case v.err == nil:
+		return rpc.Outdated.Errorf("%w; it has been fetched again", err)
+	case errcode.Of(v.err) == errcode.Corrupt:
+		return fmt.Errorf("%w; %w", err, v.err)
+	}
+	return errcode.Unavailable.Errorf("%w; %w", err, v.err)
 }
 
 func (sh *shard) freshAsOf(v *view, now time.Time) time.Time {
@@ -134,15 +149,15 @@ func (sh *shard) freshAsOf(v *view, now time.Time) time.Time {
 }
 
 // pin waits for a view that is good enough for the request, and holds a stream's segments in it.
-func (sh *shard) pin(request *rpc.Request, epoch int64, stream catalog.Stream, arrived time.Time) (*view, error) {
+func (sh *shard) pin(request *rpc.Request, ref rpc.Shard, stream catalog.Stream, arrived time.Time) (*view, error) {
 	for probed := false; ; {
 		v := sh.view.Load()
 		if v.gone {
 			return nil, errNotHere
-		} else if request.ExactEpoch && v.epoch > epoch {
-			return nil, rpc.Outdated.Errorf("table %q keeps changing", sh.table.Name)
+		} else if request.ExactEpoch && v.epoch > ref.Epoch || v.shards > ref.Of {
+			return nil, rpc.Outdated.Errorf("table %q has changed, and the broker has not heard of it from etcd", sh.table.Name)
 		}
-		code, lack := sh.lack(v, request, epoch, arrived)
+		code, lack := sh.lack(v, request, ref.Epoch, arrived)
 		if lack == "" {
 			if v.snapshots[stream].Sealed.Acquire() {
 				return v, nil
@@ -174,85 +189,12 @@ func (sh *shard) lack(v *view, request *rpc.Request, epoch int64, arrived time.T
 		return errcode.Unavailable, fmt.Sprintf("cannot be loaded: %v", v.err)
 	case v.epoch < epoch:
 		return errcode.Unavailable, "is still loading its segments"
-	case request.WaitForLatest && freshAsOf.Before(arrived):
+	case request.WaitForLatest && sh.table.KafkaTopic != "" && v.reachedEnd.Before(arrived):
 		return errcode.Timeout, "did not reach the end of its topic within the time limit"
 	case limited && arrived.Sub(freshAsOf) > request.MaxStaleness:
 		return errcode.Unavailable, "is staler than max_staleness_ms allows"
 	case !limited && v.behind:
-		return errcode.Unavailable, "is catching up with Kafka after a restart (max_staleness_ms accepts what it has)"
+		return errcode.Unavailable, "is catching up with Kafka after a start (max_staleness_ms accepts what it has)"
 	}
 	return "", ""
-}
-
-// Seal implements rpc.Server.
-func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (int64, error) {
-	now := time.Now()
-	sh, err := s.shard(ref, now.Add(patience))
-	if err != nil {
-		return 0, err
-	}
-	if err := sh.catchUp(ctx, ref.Epoch, now); err != nil {
-		return 0, err
-	}
-	consumer := sh.consumer.Load()
-	if consumer == nil {
-		return 0, nil
-	}
-	revision, err := consumer.Seal(ctx)
-	if err == nil {
-		err = sh.awaitLoaded(ctx, revision)
-	}
-	if err != nil {
-		return 0, errcode.Unavailable.Errorf("sealing shard %d of table %q: %w", sh.number, sh.table.Name, err)
-	}
-	return revision, nil
-}
-
-// catchUp waits for all that Kafka held at a time, unless Kafka is away or the consumer is stuck.
-func (sh *shard) catchUp(ctx context.Context, epoch int64, at time.Time) error {
-	for before := sh.consumed(); ctx.Err() == nil; {
-		latest := &rpc.Request{WaitForLatest: true, MaxStaleness: rpc.NoStalenessLimit, Call: exec.Call{Deadline: time.Now().Add(sealPatience)}}
-		v, err := sh.pin(latest, epoch, catalog.Rows, at)
-		if err == nil {
-			v.snapshots[catalog.Rows].Sealed.Release()
-			return nil
-		} else if errcode.Of(err) != errcode.Timeout {
-			return err
-		}
-		after := sh.consumed()
-		if after == before {
-			return nil
-		}
-		before = after
-	}
-	return errcode.Timeout.Errorf("shard %d of table %q did not reach the end of its topic within the time limit", sh.number, sh.table.Name)
-}
-
-// consumed returns the sum of the offsets that the shard has reached.
-func (sh *shard) consumed() (total int64) {
-	if consumer := sh.consumer.Load(); consumer != nil {
-		for _, p := range consumer.Status().Partitions {
-			total += p.Offset
-		}
-	}
-	return total
-}
-
-// Status implements rpc.Server.
-func (s *Server) Status(context.Context) (all []rpc.ConsumerStatus, _ error) {
-	for key, sh := range s.roster.Load().shards {
-		consumer := sh.consumer.Load()
-		if consumer == nil {
-			continue
-		}
-		own, status := consumer.Status(), rpc.ConsumerStatus{TableID: key.tableID, Shard: key.number}
-		if own.Err != nil {
-			status.Error = own.Err.Error()
-		}
-		for _, p := range own.Partitions {
-			status.Partitions = append(status.Partitions, rpc.PartitionStatus(p))
-		}
-		all = append(all, status)
-	}
-	return all, nil
 }

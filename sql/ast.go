@@ -195,6 +195,30 @@ type SealTable struct{ Name string }
 // CompactTable is ALTER TABLE … COMPACT.
 type CompactTable struct{ Name string }
 
+// SetOptions is ALTER TABLE … SET.
+type SetOptions struct {
+	Name    string
+	Options []schema.Option
+}
+
+// PauseTable is ALTER TABLE … PAUSE or RESUME.
+type PauseTable struct {
+	Name   string
+	Paused bool
+}
+
+// DrainServer is ALTER SERVER … DRAIN or RESUME.
+type DrainServer struct {
+	Server   string // its id or its address
+	Draining bool
+}
+
+// Restore is RESTORE. From is empty for the cluster's own deep store.
+type Restore struct {
+	From    string
+	Options []schema.Option
+}
+
 // ShowTables is SHOW TABLES.
 type ShowTables struct{}
 
@@ -209,6 +233,10 @@ func (*CreateTable) statement()     {}
 func (*DropTable) statement()       {}
 func (*SealTable) statement()       {}
 func (*CompactTable) statement()    {}
+func (*SetOptions) statement()      {}
+func (*PauseTable) statement()      {}
+func (*DrainServer) statement()     {}
+func (*Restore) statement()         {}
 func (*ShowTables) statement()      {}
 func (*ShowCreateTable) statement() {}
 func (*Describe) statement()        {}

@@ -23,15 +23,12 @@ func (p *parser) statement() Statement {
 		p.expect("table")
 		ifExists := p.acceptPair("if", "exists")
 		return &DropTable{Name: p.tableName(), IfExists: ifExists}
+	case p.acceptPair("alter", "server"):
+		return p.alterServer()
 	case p.accept("alter"):
-		p.expect("table")
-		name := p.tableName()
-		if p.accept("compact") {
-			return &CompactTable{name}
-		} else if !p.accept("seal") {
-			p.expected("SEAL or COMPACT")
-		}
-		return &SealTable{name}
+		return p.alterTable()
+	case p.accept("restore"):
+		return p.restore()
 	case p.acceptPair("show", "tables"):
 		return &ShowTables{}
 	case p.accept("show"):
@@ -40,7 +37,7 @@ func (p *parser) statement() Statement {
 	case p.accept("describe"):
 		return &Describe{p.tableName()}
 	}
-	p.expected("SELECT, EXPLAIN, CREATE, DROP, ALTER, SHOW or DESCRIBE")
+	p.expected("SELECT, EXPLAIN, CREATE, DROP, ALTER, RESTORE, SHOW or DESCRIBE")
 	return nil
 }
 
@@ -61,11 +58,61 @@ func (p *parser) createTable() *CreateTable {
 	})
 	p.expect(")")
 	if p.accept("with") {
-		p.expect("(")
-		p.list(func() { def.Options = append(def.Options, p.option()) })
-		p.expect(")")
+		def.Options = p.options()
 	}
 	return s
+}
+
+func (p *parser) alterTable() Statement {
+	p.expect("table")
+	switch name := p.tableName(); {
+	case p.accept("seal"):
+		return &SealTable{name}
+	case p.accept("compact"):
+		return &CompactTable{name}
+	case p.accept("pause"):
+		return &PauseTable{name, true}
+	case p.accept("resume"):
+		return &PauseTable{name, false}
+	case p.accept("set"):
+		return &SetOptions{name, p.options()}
+	}
+	p.expected("SET, SEAL, COMPACT, PAUSE or RESUME")
+	return nil
+}
+
+func (p *parser) alterServer() *DrainServer {
+	s := &DrainServer{Server: p.quoted("a server's id or address, in quotes"), Draining: p.accept("drain")}
+	if !s.Draining && !p.accept("resume") {
+		p.expected("DRAIN or RESUME")
+	}
+	return s
+}
+
+func (p *parser) restore() *Restore {
+	s := &Restore{}
+	if p.accept("from") {
+		s.From = p.quoted("a deep store's URL, in quotes")
+	}
+	if p.accept("with") {
+		s.Options = p.options()
+	}
+	return s
+}
+
+func (p *parser) quoted(what string) string {
+	if p.token.kind != stringToken {
+		p.expected(what)
+		return ""
+	}
+	return unquote(p.advance().text)
+}
+
+func (p *parser) options() (options []schema.Option) {
+	p.expect("(")
+	p.list(func() { options = append(options, p.option()) })
+	p.expect(")")
+	return options
 }
 
 func (p *parser) typeName() schema.Type {

@@ -201,7 +201,9 @@ func FormatCreateTable(def *schema.Definition) string {
 		columns = append(columns, column)
 	}
 	for _, o := range def.Options {
-		if !o.Bare {
+		if o.IsSecret() {
+			o.Value = QuoteString(schema.Hidden)
+		} else if !o.Bare {
 			o.Value = QuoteString(o.Value)
 		}
 		options = append(options, o.Name+" = "+o.Value)

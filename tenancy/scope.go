@@ -32,6 +32,9 @@ func Tenant(id string, tables []string) Scope { return Scope{tenant: id, tables:
 // IsAdmin reports whether s is the admin's scope.
 func (s Scope) IsAdmin() bool { return s.admin }
 
+// TenantID returns the tenant's id, or "" for the admin.
+func (s Scope) TenantID() string { return s.tenant }
+
 // RequireAdmin returns an error, naming the action, unless s is the admin's scope.
 func (s Scope) RequireAdmin(action string) error {
 	if !s.admin {

@@ -9,13 +9,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
-
-	"go.etcd.io/etcd/server/v3/embed"
-	"go.uber.org/zap"
 
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/node"
@@ -52,13 +48,15 @@ func Must(t testing.TB, err error) {
 
 func brokerSettings() node.BrokerSettings {
 	slog.SetLogLoggerLevel(slog.LevelError)
-	return node.BrokerSettings{AdminToken: AdminToken, JWTSecret: JWTSecret}
+	return node.BrokerSettings{AdminToken: AdminToken, JWTSecret: JWTSecret, BackupRetention: time.Hour}
 }
+
+var serverSettings = node.ServerSettings{MutableMemory: 1024, PendingDisk: 1024}
 
 // Single starts one node.
 func Single(t testing.TB) *Bed {
 	b := &Bed{t: t, Config: standalone.Config{DataDir: t.TempDir(), Listen: anyPort,
-		BrokerSettings: brokerSettings(), ServerSettings: node.ServerSettings{MutableMemory: 1024}}}
+		BrokerSettings: brokerSettings(), ServerSettings: serverSettings}}
 	b.Start()
 	t.Cleanup(b.Stop)
 	return b
@@ -73,35 +71,6 @@ func (b *Bed) Start() {
 
 // Stop stops a single node, which seals nothing.
 func (b *Bed) Stop() { b.stop() }
-
-// Etcd starts etcd and returns its address.
-func Etcd(t testing.TB) string {
-	config := embed.NewConfig()
-	config.Dir, config.ListenPeerUrls, config.TickMs, config.ElectionMs = t.TempDir(), nil, 10, 100
-	config.ListenClientUrls = []url.URL{{Scheme: "http", Host: anyPort}}
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	etcd, err := embed.StartEtcd(config)
-	Must(t, err)
-	t.Cleanup(etcd.Close)
-	return etcd.Clients[0].Addr().String()
-}
-
-// Cluster starts etcd, a broker and some servers, which talk through sockets.
-func Cluster(t testing.TB, servers int) (*Bed, []*node.Node) {
-	var err error
-	settings := node.ClusterSettings{Etcd: []string{Etcd(t)}, DeepStore: "file://" + t.TempDir(), ClusterSecret: "shared"}
-	nodes := make([]*node.Node, servers)
-	for i := range nodes {
-		nodes[i], err = node.StartServer(t.Context(), node.ServerConfig{Listen: anyPort, DataDir: t.TempDir(),
-			ClusterSettings: settings, ServerSettings: node.ServerSettings{MutableMemory: 1024}})
-		Must(t, err)
-		t.Cleanup(nodes[i].Stop)
-	}
-	broker, err := node.StartBroker(t.Context(), node.BrokerConfig{Listen: anyPort, ClusterSettings: settings, BrokerSettings: brokerSettings()})
-	Must(t, err)
-	t.Cleanup(broker.Stop)
-	return &Bed{t: t, Client: client.Client{URL: "http://" + broker.Address, Token: AdminToken}}, nodes
-}
 
 // Tenant returns a client with a tenant's token.
 func (b *Bed) Tenant(id string) client.Client {

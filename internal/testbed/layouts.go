@@ -36,7 +36,7 @@ type Layouts struct {
 // EveryLayout starts the nodes.
 func EveryLayout(t testing.TB) *Layouts {
 	l := &Layouts{kafka: FakeKafka(t)}
-	cluster, _ := Cluster(t, 2)
+	cluster, _ := Cluster(t, 3) // so that no server has every shard
 	indexed := Single(t)
 	l.All = []*Layout{
 		{Name: "consuming", Bed: Single(t)}, {Name: "sealed", Bed: Single(t)}, {Name: "indexed", Bed: indexed},

@@ -21,10 +21,10 @@ func Storage(t testing.TB) (s commit.Storage, table *catalog.Table) {
 	s.Catalog, err = catalog.Open(ctx, etcd)
 	Must(t, err)
 	go s.Catalog.Follow(ctx)
-	s.Store, err = deepstore.OpenDirectory(t.TempDir())
+	s.Store, err = deepstore.Open("file://" + t.TempDir())
 	Must(t, err)
 	def := schema.Definition{ID: "id", Name: "t", Columns: []schema.Column{{ID: 1, Name: "n", Type: schema.Int}}}
-	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, []string{"server"})
+	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, catalog.Placement{{{Server: "server"}}})
 	Must(t, err)
 	return s, s.Catalog.State().Named("t")
 }

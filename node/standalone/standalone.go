@@ -14,7 +14,6 @@ import (
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/deepstore"
 	"github.com/gamaydb/gamay/node"
-	"github.com/gamaydb/gamay/rpc"
 )
 
 // AdminTokenFile is where in the data folder a generated admin token is kept.
@@ -25,7 +24,7 @@ type Config struct {
 	DataDir   string `required:"" type:"path" placeholder:"DIR" help:"Where the node keeps its state."`
 	Listen    string `default:"127.0.0.1:8099" placeholder:"HOST:PORT" help:"Where clients reach it."`
 	DevKafka  string `placeholder:"HOST:PORT" help:"Also run a Kafka for development there. It creates topics on first use."`
-	DeepStore string `placeholder:"URL" help:"Where sealed segments are kept, if not in the data folder."`
+	DeepStore string `placeholder:"URL" help:"Where sealed segments and backups are kept, if not in the data folder."`
 	node.BrokerSettings
 	node.ServerSettings
 }
@@ -90,13 +89,12 @@ func (n *Node) assemble(ctx context.Context, config Config) error {
 	if err := storage.Catalog.AwaitServer(ctx, identity); err != nil {
 		return err
 	}
-	return n.AddBroker(config.BrokerSettings, broker.Config{Storage: storage, Folder: folder.Path("imports"),
-		Dial: func(catalog.Server) rpc.Server { return srv }})
+	return n.AddBroker(config.BrokerSettings, broker.Config{Storage: storage, Folder: folder.Path("imports"), Local: srv})
 }
 
 func openStore(url string, folder node.Folder) (deepstore.Store, error) {
 	if url == "" {
-		return deepstore.OpenDirectory(folder.Path("deep"))
+		return deepstore.Linked(folder.Path("deep")), nil
 	}
 	return deepstore.Open(url)
 }

@@ -15,6 +15,7 @@ import (
 // AppendPartial appends what the run has gathered, for another run of the plan to Merge.
 // If finish is set this run has seen all rows, and sends the result itself.
 func (r *Run) AppendPartial(dst []byte, finish bool) (_ []byte, err error) {
+	defer checkUnaltered(&err, r.kept...)
 	defer pagefile.Guard(&err, pagefile.Protect())
 	dst = vector.AppendFlag(r.Stats.appendWire(dst), finish)
 	switch {

@@ -159,6 +159,7 @@ var ErrTimeout = errcode.Timeout.Errorf("the query passed its time limit, timeou
 func (r *Run) Scan(snapshot segment.Snapshot) (err error) {
 	beginScan()
 	defer scanning.Add(-1)
+	defer checkUnaltered(&err, snapshot.Sealed)
 	defer r.disband(&err)
 	defer pagefile.Guard(&err, pagefile.Protect())
 	defer r.closeCursors()
@@ -168,8 +169,18 @@ func (r *Run) Scan(snapshot segment.Snapshot) (err error) {
 	return r.scanSnapshot(snapshot)
 }
 
+// checkUnaltered disowns the outcome, even an error, of reading files that changed meanwhile.
+func checkUnaltered(err *error, sets ...*segment.Set) {
+	for _, set := range sets {
+		if altered := set.CheckUnaltered(); altered != nil {
+			*err = altered
+		}
+	}
+}
+
 // Finish returns the result. For a stage without a table it does all the work.
 func (r *Run) Finish() (_ *Result, err error) {
+	defer checkUnaltered(&err, r.kept...)
 	defer pagefile.Guard(&err, pagefile.Protect())
 	if r.plan.Timed {
 		defer r.timeMerging(time.Now())

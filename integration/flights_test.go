@@ -51,8 +51,8 @@ func TestFlightsThroughKafkaSurviveAKilledServer(t *testing.T) {
 	testbed.Must(t, err)
 	cluster, err := r.Cluster(ctx, 2)
 	testbed.Must(t, err)
-	admin, kafka := r.Admin(cluster.Broker), testbed.DialKafka(t, broker.Address)
-	_, err = admin.SQL(ctx, fmt.Sprintf(flightsTable, "flights", kafka.NewTopic("flights", 4)+", seal_rows = 200000"))
+	admin, kafka := r.Admin(cluster.Brokers[0]), testbed.DialKafka(t, broker.Address)
+	_, err = admin.SQL(ctx, fmt.Sprintf(flightsTable, "flights", kafka.NewTopic("flights", 4)+", seal_rows = 200000, replicas = 1"))
 	testbed.Must(t, err)
 
 	file, err := os.Open(r.Path("flights.json"))

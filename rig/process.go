@@ -76,6 +76,19 @@ func (p *Process) Log() string {
 	return string(text)
 }
 
+// Signal sends a signal to a process that has been started. It may have ended since.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.command.Process.Signal(signal) }
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Kill sends SIGKILL and waits for the process to end.
 func (p *Process) Kill() { p.end(syscall.SIGKILL) }
 
@@ -87,7 +100,7 @@ func (p *Process) Stop() int {
 
 func (p *Process) end(signal syscall.Signal) {
 	if p.command != nil {
-		_ = p.command.Process.Signal(signal) // it may have ended already
+		p.Signal(signal)
 		<-p.exited
 	}
 }

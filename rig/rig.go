@@ -1,4 +1,4 @@
-// Package rig builds and starts real programs for tests and benchmarks: Gamay's, Kafka and etcd.
+// Package rig builds and starts real programs for tests and benchmarks: Gamay's, Kafka, etcd and S3.
 // It works inside a clone of the repository.
 //
 // Invariants:
@@ -24,10 +24,13 @@ import (
 type Rig struct {
 	Root   string // of the repository
 	Folder string
+	// S3Secret goes with the access key "gamay".
+	S3Secret string
 
 	adminToken string
 	env        []string
 	processes  []*Process
+	links      []*Link
 	ports      map[string]bool
 }
 
@@ -37,9 +40,12 @@ func New() (*Rig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the repository: %w", err)
 	}
-	r := &Rig{Root: filepath.Dir(strings.TrimSpace(string(module))), adminToken: rand.Text(), ports: map[string]bool{}}
-	// The caller's own GAMAY_ settings could point the programs at real data.
-	r.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GAMAY_") && !strings.HasPrefix(v, "GAMAY_CACHE=") })
+	r := &Rig{Root: filepath.Dir(strings.TrimSpace(string(module))), adminToken: rand.Text(), S3Secret: rand.Text(), ports: map[string]bool{}}
+	// The caller's own settings could point the programs at real data.
+	r.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GAMAY_") && !strings.HasPrefix(v, "GAMAY_CACHE=") || strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "ETCD_")
+	})
+	r.env = append(r.env, "AWS_ACCESS_KEY_ID="+s3User, "AWS_SECRET_ACCESS_KEY="+r.S3Secret)
 	r.env = append(r.env, "GAMAY_ADMIN_TOKEN="+r.adminToken, "GAMAY_JWT_SECRET="+rand.Text(), "GAMAY_CLUSTER_SECRET="+rand.Text())
 	r.Folder, err = os.MkdirTemp("", "gamay-rig-")
 	return r, err
@@ -49,6 +55,9 @@ func New() (*Rig, error) {
 func (r *Rig) Close() {
 	for _, p := range slices.Backward(r.processes) {
 		p.Kill()
+	}
+	for _, l := range r.links {
+		l.Close()
 	}
 	_ = os.RemoveAll(r.Folder) // it is in the system's temporary folder
 }
@@ -79,6 +88,21 @@ func (r *Rig) Address() string {
 	}
 }
 
+// Link returns a link to an address, which lasts until Close.
+func (r *Rig) Link(to string) *Link {
+	for {
+		l, err := NewLink(to)
+		if err != nil {
+			panic(err)
+		}
+		if !r.ports[l.Address] {
+			r.ports[l.Address], r.links = true, append(r.links, l)
+			return l
+		}
+		l.Close() // the port is that of a process which is down just now
+	}
+}
+
 // Port returns the port of an address.
 func Port(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
@@ -104,40 +128,4 @@ func (r *Rig) Gamay(ctx context.Context, name string, args ...string) (*Process,
 	}
 	address := r.Address()
 	return r.Start(ctx, address, program, append(args, "--listen", address)...)
-}
-
-// Kafka starts Apache Kafka.
-func (r *Rig) Kafka(ctx context.Context) (*Process, error) {
-	address := r.Address()
-	return r.Start(ctx, address, r.Script("kafka"), r.Path("kafka"), Port(address), Port(r.Address()))
-}
-
-// Cluster is a broker and its servers, each a process, over etcd.
-type Cluster struct {
-	Etcd, Broker *Process
-	Servers      []*Process
-}
-
-// Cluster starts etcd, the given number of servers, and a broker.
-func (r *Rig) Cluster(ctx context.Context, servers int) (*Cluster, error) {
-	etcd, err := r.Build(ctx, "etcd", "go.etcd.io/etcd/server/v3")
-	if err != nil {
-		return nil, err
-	}
-	c, address, peer := &Cluster{}, r.Address(), "http://"+r.Address()
-	if c.Etcd, err = r.Start(ctx, address, etcd, "--data-dir", r.Path("etcd"), "--log-level", "warn",
-		"--listen-client-urls", "http://"+address, "--advertise-client-urls", "http://"+address,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer); err != nil {
-		return nil, err
-	}
-	shared := []string{"--etcd", address, "--deep-store", "file://" + r.Path("deep")}
-	for i := range servers {
-		server, err := r.Gamay(ctx, "server", append([]string{"--data-dir", r.Path(fmt.Sprint("server", i))}, shared...)...)
-		if err != nil {
-			return nil, err
-		}
-		c.Servers = append(c.Servers, server)
-	}
-	c.Broker, err = r.Gamay(ctx, "broker", shared...)
-	return c, err
 }

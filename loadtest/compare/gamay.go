@@ -31,7 +31,7 @@ func brokerAndServer(ctx context.Context, in peers.Input) (peers.System, error) 
 		if err != nil {
 			return nil, err
 		}
-		return cluster.Broker, nil
+		return cluster.Brokers[0], nil
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -47,7 +48,11 @@ func startTraffic(s *stack, strict bool) *traffic {
 	ctx, cancel := context.WithCancel(t.Context())
 	tr.cancel = cancel
 	t.Cleanup(tr.stop)
-	producer := kafka.Producer(kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(250*time.Millisecond), kgo.MaxBufferedRecords(1<<20))
+	// A link accepts a connection even while Kafka is down, which the producer would take for a refusal.
+	direct := kgo.Dialer(func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, s.kafka.Address)
+	})
+	producer := kafka.Producer(direct, kgo.AlwaysRetryEOF(), kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(250*time.Millisecond), kgo.MaxBufferedRecords(1<<20))
 	tr.running.Go(func() { tr.produce(ctx, producer) })
 	tr.running.Go(func() { tr.importFiles(ctx) })
 	for _, broker := range slices.Repeat(tr.brokers, 2) {
@@ -70,7 +75,7 @@ func (tr *traffic) produce(ctx context.Context, producer *kgo.Client) {
 			producer.Produce(tr.t.Context(), &kgo.Record{Topic: "t", Partition: int32(part), Value: []byte(value)}, func(_ *kgo.Record, err error) {
 				if err == nil {
 					acknowledged()
-				} else if tr.t.Context().Err() == nil {
+				} else if tr.t.Context().Err() == nil && !tr.t.Failed() {
 					tr.t.Error("producing:", err)
 				}
 			})

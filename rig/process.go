@@ -42,7 +42,7 @@ func (p *Process) Start(ctx context.Context) error {
 	}
 	defer log.Close()
 	command, exited := exec.Command(p.program, p.args...), make(chan struct{})
-	command.Stdout, command.Stderr, command.Env = log, log, p.env
+	command.Stdout, command.Stderr, command.Env, command.SysProcAttr = log, log, p.env, withParent()
 	if err := command.Start(); err != nil {
 		return err
 	}

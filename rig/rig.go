@@ -48,6 +48,7 @@ func New() (*Rig, error) {
 	r.env = append(r.env, "AWS_ACCESS_KEY_ID="+s3User, "AWS_SECRET_ACCESS_KEY="+r.S3Secret)
 	r.env = append(r.env, "GAMAY_ADMIN_TOKEN="+r.adminToken, "GAMAY_JWT_SECRET="+rand.Text(), "GAMAY_CLUSTER_SECRET="+rand.Text())
 	r.Folder, err = os.MkdirTemp("", "gamay-rig-")
+	r.env = append(r.env, "TMPDIR="+r.Folder) // a process that is killed cannot clean up
 	return r, err
 }
 

@@ -1,0 +1,6 @@
+package rig
+
+import "syscall"
+
+// withParent ends a process even if the program that started it is killed.
+func withParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

@@ -63,3 +63,43 @@ func TestOneCommitWinsAndTheCollectorTakesTheRest(t *testing.T) {
 	late.End()
 	wantFiles(0)
 }
+
+func TestABackupPinsItsFilesAndARestoreTakesItsOwnCopies(t *testing.T) {
+	ctx, now := t.Context(), time.Now()
+	original, table := testbed.Storage(t)
+	rows := segment.NewMutable(table.Spec)
+	rows.Append(vector.Batch{{Ints: []int64{1}}})
+	attempt, err := original.Begin(ctx, table.Spec.ID, commit.Folders{Work: t.TempDir()})
+	testbed.Must(t, err)
+	testbed.Must(t, attempt.Add(ctx, rows.View().Draft(), segment.FullSpeed, catalog.Segment{}))
+	_, err = attempt.CommitSeal(ctx, 0, catalog.Checkpoint{Sequence: 1}, attempt.Segments)
+	testbed.Must(t, err)
+	attempt.End()
+	want := func(c *commit.Collector, after time.Duration, wantBackups, wantFiles int) []commit.Backup {
+		t.Helper()
+		testbed.Must(t, c.Sweep(ctx, now.Add(after)))
+		backups, err := c.Own().Backups(ctx)
+		files, other := c.Store.List(ctx, c.Catalog.ClusterID+"/id")
+		if errors.Join(err, other) != nil || len(backups) != wantBackups || len(files) != wantFiles {
+			t.Fatalf("after %v there are %d backups and the files %v: %v, %v", after, len(backups), files, err, other)
+		}
+		return backups
+	}
+	collector := &commit.Collector{Storage: original, Retention: time.Hour}
+	want(collector, 0, 1, 1)
+	backup := want(collector, 5*time.Hour, 1, 1)[0] // nothing has changed
+	testbed.Must(t, original.Catalog.DropTable(ctx, table))
+	want(collector, 6*time.Hour, 2, 1)
+	want(&commit.Collector{Storage: original, Retention: time.Hour}, 6*time.Hour+time.Minute, 3, 1) // under a new leader
+
+	restored := testbed.EmptyStorage(t)
+	restored.Store = original.Store
+	images, err := backup.Tables(ctx)
+	testbed.Must(t, err)
+	testbed.Must(t, restored.Restore(ctx, backup.Archive, images[0], table.Placement, t.TempDir()))
+	own := &commit.Collector{Storage: restored}
+	want(own, 0, 1, 1)
+	want(collector, 6*time.Hour+2*time.Minute, 3, 1)
+	want(collector, 8*time.Hour, 1, 0)
+	want(own, 9*time.Hour, 1, 1)
+}

@@ -46,7 +46,7 @@ func TestServersComeAndGoWithNoFailedQueryAndAllCanBeRestored(t *testing.T) {
 	})
 	step("a join", func() {
 		s.addServer()
-		awaitAnswer(t, s.admins()[0], "SELECT shards FROM system.servers ORDER BY shards", "1 | 1 | 2 | 2")
+		testbed.Await(t, s.admins()[0], "SELECT shards FROM system.servers ORDER BY shards", "1 | 1 | 2 | 2")
 	})
 	step("more shards", func() { s.exec("ALTER TABLE t SET (shards = 6)") })
 	step("a drain", func() {
@@ -54,7 +54,7 @@ func TestServersComeAndGoWithNoFailedQueryAndAllCanBeRestored(t *testing.T) {
 		s.Servers[0].Kill()
 	})
 	step("the loss of a server", s.Servers[1].Kill)
-	awaitAnswer(t, s.admins()[0], "SELECT shards FROM system.servers", "6 | 6")
+	testbed.Await(t, s.admins()[0], "SELECT shards FROM system.servers", "6 | 6")
 	tr.stop()
 	tr.report()
 	tr.auditAll(tr.brokers...)

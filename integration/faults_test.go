@@ -250,7 +250,7 @@ func (n nemesis) plantErrors(tr *traffic) {
 	// The next is read twice, which makes the count right again.
 	n.exec("ALTER TABLE t SEAL")
 	moveCheckpoint(-1)
-	awaitAnswer(t, n.admins()[0], "SELECT COUNT(*) FROM t", fmt.Sprint(tr.acknowledged()))
+	testbed.Await(t, n.admins()[0], "SELECT COUNT(*) FROM t", fmt.Sprint(tr.acknowledged()))
 	wantCaught(errDuplicate)
 	wantCaught(errLoss)
 }

@@ -103,21 +103,10 @@ func (s *stack) exec(format string, args ...any) *client.Result {
 	return must(s.admins()[0].SQL(s.t.Context(), fmt.Sprintf(format, args...)))(s.t)
 }
 
-// awaitAnswer waits until a query's answer is as wanted.
-func awaitAnswer(t *testing.T, c client.Client, sql, want string) {
-	t.Helper()
-	testbed.Eventually(t, func() error {
-		if got := testbed.Text(c.SQL(t.Context(), sql)); got != want {
-			return fmt.Errorf("%s\n got: %s\nwant: %s", sql, got, want)
-		}
-		return nil
-	})
-}
-
 // awaitSettled waits until every shard has two replicas, both ready and fresh.
 func (s *stack) awaitSettled() {
 	s.t.Helper()
-	awaitAnswer(s.t, s.admins()[0], `SELECT shard, COUNT(*), MAX(error) FROM system.replicas GROUP BY "table", shard
+	testbed.Await(s.t, s.admins()[0], `SELECT shard, COUNT(*), MAX(error) FROM system.replicas GROUP BY "table", shard
 		HAVING COUNT(*) <> 2 OR COUNT(*) FILTER (WHERE ready AND NOT leaving AND staleness_ms < 1000) <> 2`, "")
 }
 

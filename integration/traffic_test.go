@@ -173,7 +173,7 @@ func (tr *traffic) auditAll(brokers ...client.Client) {
 	tr.t.Helper()
 	for _, broker := range brokers {
 		testbed.Must(tr.t, tr.audit(broker))
-		awaitAnswer(tr.t, broker, "SELECT COUNT(*), COUNT(DISTINCT payload) FROM system.rejects", fmt.Sprint(tr.poisons.Load(), tr.poisons.Load()))
+		testbed.Await(tr.t, broker, "SELECT COUNT(*), COUNT(DISTINCT payload) FROM system.rejects", fmt.Sprint(tr.poisons.Load(), tr.poisons.Load()))
 	}
 }
 

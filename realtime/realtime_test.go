@@ -26,11 +26,22 @@ func ids(from, to int) (records []string) {
 	return records
 }
 
+// realKafka is the address of Apache Kafka, if the tests are to run against that.
+var realKafka string
+
+func newKafka(t *testing.T) *testbed.Kafka {
+	if realKafka != "" {
+		return testbed.DialKafka(t, realKafka)
+	}
+	return testbed.FakeKafka(t)
+}
+
+const createTable = "CREATE TABLE t (ts TIMESTAMP, tenant VARCHAR, id BIGINT) WITH (time_column = 'ts', tenant_column = 'tenant', %s%s)"
+
 func start(t *testing.T, partitions int32, options string) (*testbed.Bed, *testbed.Kafka) {
 	t.Parallel()
-	kafka, bed := testbed.FakeKafka(t), testbed.Single(t)
-	bed.Exec("CREATE TABLE t (ts TIMESTAMP, tenant VARCHAR, id BIGINT) WITH (time_column = 'ts', tenant_column = 'tenant', %s%s)",
-		kafka.NewTopic("t", partitions), options)
+	kafka, bed := newKafka(t), testbed.Single(t)
+	bed.Exec(createTable, kafka.NewTopic(t.Name(), partitions), options)
 	return bed, kafka
 }
 
@@ -56,7 +67,7 @@ func TestQueriesSeeAPrefixWhileSegmentsSeal(t *testing.T) {
 	defer producer.Wait()
 	producer.Go(func() {
 		for from := 0; from < rows; from += step {
-			kafka.Produce("t", first, ids(from, from+step)...)
+			kafka.Produce(t.Name(), first, ids(from, from+step)...)
 		}
 	})
 	for seen := 0; seen < rows; {
@@ -74,7 +85,7 @@ func TestQueriesSeeAPrefixWhileSegmentsSeal(t *testing.T) {
 func TestRestartResumesAtTheCheckpoint(t *testing.T) {
 	bed, kafka := start(t, 3, ", seal_rows = 400")
 	for round := range 3 {
-		kafka.Produce("t", []int32{0, 1, 2}, ids(round*1000, round*1000+1000)...)
+		kafka.Produce(t.Name(), []int32{0, 1, 2}, ids(round*1000, round*1000+1000)...)
 		wantEachOnce(bed, round*1000+1000)
 		bed.Stop()
 		if round == 1 { // the local copies are only a cache
@@ -90,7 +101,7 @@ func TestRestartResumesAtTheCheckpoint(t *testing.T) {
 
 func TestSealsByAge(t *testing.T) {
 	bed, kafka := start(t, 1, ", seal_age = '200ms'")
-	kafka.Produce("t", first, ids(0, 5)...)
+	kafka.Produce(t.Name(), first, ids(0, 5)...)
 	wantSegments(t, bed)
 	wantEachOnce(bed, 5)
 }
@@ -100,14 +111,14 @@ func TestSealsByMemory(t *testing.T) {
 	bed.Stop()
 	bed.Config.MutableMemory = 16
 	bed.Start()
-	kafka.Produce("t", first, ids(0, 300_000)...)
+	kafka.Produce(t.Name(), first, ids(0, 300_000)...)
 	wantSegments(t, bed)
 	wantEachOnce(bed, 300_000)
 }
 
 func TestPoisonRecordsAreRejectedOnce(t *testing.T) {
 	bed, kafka := start(t, 1, "")
-	kafka.Produce("t", first, ids(0, 1)[0], `{"ts": 1800000000000, "ten`, `{"ts": 1800000000000000000, "tenant": "a"}`,
+	kafka.Produce(t.Name(), first, ids(0, 1)[0], `{"ts": 1800000000000, "ten`, `{"ts": 1800000000000000000, "tenant": "a"}`,
 		`{"ts": 1800000000000}`, "\xff", ids(1, 2)[0])
 	for range 2 {
 		wantEachOnce(bed, 2)
@@ -122,10 +133,10 @@ func TestPoisonRecordsAreRejectedOnce(t *testing.T) {
 
 func TestReadsOnlyCommittedTransactions(t *testing.T) {
 	bed, kafka := start(t, 1, "")
-	producer := kafka.Producer(kgo.TransactionalID("writer"), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	producer := kafka.Producer(kgo.TransactionalID(t.Name()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	transact := func(outcome kgo.TransactionEndTry, records []string) {
 		testbed.Must(t, producer.BeginTransaction())
-		testbed.Must(t, producer.ProduceSync(t.Context(), testbed.Records("t", first, records...)...).FirstErr())
+		testbed.Must(t, producer.ProduceSync(t.Context(), testbed.Records(t.Name(), first, records...)...).FirstErr())
 		testbed.Must(t, producer.EndTransaction(t.Context(), outcome))
 	}
 	transact(kgo.TryCommit, ids(0, 1))
@@ -145,11 +156,11 @@ func TestReadsOnlyCommittedTransactions(t *testing.T) {
 
 func TestExpiredOffsetsAreAGap(t *testing.T) {
 	bed, kafka := start(t, 1, "")
-	kafka.Produce("t", first, ids(0, 3)...)
+	kafka.Produce(t.Name(), first, ids(0, 3)...)
 	bed.Exec("ALTER TABLE t SEAL")
 	bed.Stop()
-	kafka.Produce("t", first, ids(3, 10)...)
-	_, err := kafka.DeleteRecords(t.Context(), kadm.OffsetsList{{Topic: "t", At: 6}}.Offsets())
+	kafka.Produce(t.Name(), first, ids(3, 10)...)
+	_, err := kafka.DeleteRecords(t.Context(), kadm.OffsetsList{{Topic: t.Name(), At: 6}}.Offsets())
 	testbed.Must(t, err)
 	bed.Start()
 	bed.Want("SELECT id FROM t ORDER BY id", "0 | 1 | 2 | 6 | 7 | 8 | 9")
@@ -161,13 +172,13 @@ func TestExpiredOffsetsAreAGap(t *testing.T) {
 
 func TestRecreatedTopicIsReadFromItsStart(t *testing.T) {
 	bed, kafka := start(t, 1, "")
-	kafka.Produce("t", first, ids(0, 5)...)
+	kafka.Produce(t.Name(), first, ids(0, 5)...)
 	bed.Exec("ALTER TABLE t SEAL")
 	recreate := func(records []string) {
-		_, err := kafka.DeleteTopic(t.Context(), "t")
+		_, err := kafka.DeleteTopic(t.Context(), t.Name())
 		testbed.Must(t, err)
-		kafka.NewTopic("t", 1)
-		kafka.Produce("t", first, records...)
+		kafka.NewTopic(t.Name(), 1)
+		kafka.Produce(t.Name(), first, records...)
 	}
 	bed.Stop()
 	recreate(ids(5, 13))
@@ -180,11 +191,13 @@ func TestRecreatedTopicIsReadFromItsStart(t *testing.T) {
 
 func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 	bed, kafka := start(t, 1, ", shards = 2")
-	kafka.Produce("t", first, ids(0, 2)...)
+	kafka.Produce(t.Name(), first, ids(0, 2)...)
 	wantEachOnce(bed, 2)
-	_, err := kafka.CreatePartitions(t.Context(), 2, "t")
+	_, err := kafka.CreatePartitions(t.Context(), 2, t.Name())
 	testbed.Must(t, err)
-	kafka.Produce("t", []int32{1, 2}, ids(2, 11)...)
+	kafka.Produce(t.Name(), []int32{1, 2}, ids(2, 5)...) // before they are noticed
+	wantEachOnce(bed, 5)
+	kafka.Produce(t.Name(), []int32{1, 2}, ids(5, 11)...)
 	wantEachOnce(bed, 11)
 	if got := testbed.Text(bed.Tenant("t0").SQL(t.Context(), "SELECT id FROM t ORDER BY id")); got != "0 | 3 | 6 | 9" {
 		t.Errorf("a tenant's rows in three partitions are %s", got)
@@ -193,9 +206,9 @@ func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 
 func TestKafkaStartLatestSkipsOnlyEarlierRecords(t *testing.T) {
 	bed, kafka := start(t, 1, "")
-	kafka.Produce("t", first, ids(0, 3)...)
-	bed.Exec("CREATE TABLE late (id INT) WITH (kafka_brokers = '%s', kafka_topic = 't', kafka_start = 'latest')", kafka.Address)
-	kafka.Produce("t", first, ids(3, 5)...)
+	kafka.Produce(t.Name(), first, ids(0, 3)...)
+	bed.Exec("CREATE TABLE late (id INT) WITH (kafka_brokers = '%s', kafka_topic = '%s', kafka_start = 'latest')", kafka.Address, t.Name())
+	kafka.Produce(t.Name(), first, ids(3, 5)...)
 	bed.Want("SELECT id FROM late ORDER BY id", "3 | 4")
 }
 

@@ -107,6 +107,31 @@ func (b *Bed) Want(sql, want string) {
 	}
 }
 
+// Await waits until the Text of a query's answer is as wanted.
+func Await(t testing.TB, c client.Client, sql, want string) {
+	t.Helper()
+	Eventually(t, func() error {
+		if got := Text(c.SQL(t.Context(), sql)); got != want {
+			return fmt.Errorf("%s\n got: %s\nwant: %s", sql, got, want)
+		}
+		return nil
+	})
+}
+
+// Await waits until the Text of a query's answer is as wanted.
+func (b *Bed) Await(sql, want string) {
+	b.t.Helper()
+	Await(b.t, b.Client, sql, want)
+}
+
+// WantError checks that a statement fails with a code, and with a message that has some text.
+func (b *Bed) WantError(sql, code, text string) {
+	b.t.Helper()
+	if got := Text(b.SQL(b.t.Context(), sql)); !strings.HasPrefix(got, code+": ") || !strings.Contains(got, text) {
+		b.t.Errorf("%s\n got: %s\nwant: %s: … %s …", sql, got, code, text)
+	}
+}
+
 // Text writes an answer on one line, as in "a 1 | b NULL", or an error as "code: message".
 func Text(result *client.Result, err error) string {
 	if failure, ok := err.(*client.Error); ok { //nolint:errorlint // the client does not wrap it

@@ -2,7 +2,9 @@ package testbed
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -13,28 +15,33 @@ import (
 type Kafka struct {
 	*kadm.Client
 	Address string
+	// Fake can be scripted. It is nil for a real Kafka.
+	Fake *kfake.Cluster
 
-	t testing.TB
+	t       testing.TB
+	options []kgo.Opt
 }
 
 // FakeKafka starts a Kafka in this process.
-func FakeKafka(t testing.TB) *Kafka {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+func FakeKafka(t testing.TB, options ...kfake.Opt) *Kafka {
+	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, options...)...)
 	Must(t, err)
 	t.Cleanup(cluster.Close)
-	return DialKafka(t, cluster.ListenAddrs()[0])
+	k := DialKafka(t, cluster.ListenAddrs()[0])
+	k.Fake = cluster
+	return k
 }
 
-// DialKafka returns a client of the Kafka at address.
-func DialKafka(t testing.TB, address string) *Kafka {
-	k := &Kafka{Address: address, t: t}
+// DialKafka returns a client of the Kafka at address. All its producers get the options too.
+func DialKafka(t testing.TB, address string, options ...kgo.Opt) *Kafka {
+	k := &Kafka{Address: address, t: t, options: options}
 	k.Client = kadm.NewClient(k.Producer())
 	return k
 }
 
 // Producer returns a client that sends each record to the partition that it names.
 func (k *Kafka) Producer(options ...kgo.Opt) *kgo.Client {
-	producer, err := kgo.NewClient(append(options, kgo.SeedBrokers(k.Address), kgo.ProducerLinger(0),
+	producer, err := kgo.NewClient(append(slices.Concat(k.options, options), kgo.SeedBrokers(k.Address), kgo.ProducerLinger(0), kgo.MetadataMinAge(50*time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableClientMetrics())...)
 	Must(k.t, err)
 	k.t.Cleanup(producer.Close)

@@ -11,9 +11,8 @@ import (
 	"github.com/gamaydb/gamay/schema"
 )
 
-// Storage returns a catalog and a deep store with no node, for tests of how commits race.
-// They have one table, t, with the INT column n and one shard.
-func Storage(t testing.TB) (s commit.Storage, table *catalog.Table) {
+// EmptyStorage returns a catalog and a deep store with no node, for tests of how commits race.
+func EmptyStorage(t testing.TB) (s commit.Storage) {
 	ctx := t.Context()
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{Etcd(t)}})
 	Must(t, err)
@@ -23,8 +22,14 @@ func Storage(t testing.TB) (s commit.Storage, table *catalog.Table) {
 	go s.Catalog.Follow(ctx)
 	s.Store, err = deepstore.Open("file://" + t.TempDir())
 	Must(t, err)
+	return s
+}
+
+// Storage is EmptyStorage with one table, t, which has the INT column n and one shard.
+func Storage(t testing.TB) (commit.Storage, *catalog.Table) {
+	s := EmptyStorage(t)
 	def := schema.Definition{ID: "id", Name: "t", Columns: []schema.Column{{ID: 1, Name: "n", Type: schema.Int}}}
-	_, err = s.Catalog.CreateTable(ctx, catalog.Definition{Definition: def}, catalog.Placement{{{Server: "server"}}})
+	_, err := s.Catalog.CreateTable(t.Context(), catalog.Definition{Definition: def}, catalog.Placement{{{Server: "server"}}})
 	Must(t, err)
 	return s, s.Catalog.State().Named("t")
 }

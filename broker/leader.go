@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -58,6 +59,12 @@ func (a *absences) update(state *catalog.State, now time.Time) {
 	*a = next
 }
 
+// isDisplaced reports whether a live server has an absent one's address, as after the loss of a disk.
+func (r *routes) isDisplaced(absent string) bool {
+	p := r.peers[absent]
+	return p != nil && slices.ContainsFunc(slices.Collect(maps.Values(r.state.Servers)), func(s catalog.Server) bool { return s.Address == p.Address })
+}
+
 // balance takes each table a step toward the placement that it should have.
 func (b *Broker) balance(ctx context.Context, leader *catalog.Leader, away *absences) error {
 	r, now := b.currentRoutes(), time.Now()
@@ -65,7 +72,7 @@ func (b *Broker) balance(ctx context.Context, leader *catalog.Leader, away *abse
 	planner := placement.NewPlanner(r.state)
 	planner.Observe(func(server string) bool {
 		since, absent := (*away)[server]
-		return absent && now.Sub(since) >= absenceGrace
+		return absent && (now.Sub(since) >= absenceGrace || r.isDisplaced(server))
 	}, func(tableID string, shard int, server string) bool {
 		p := r.peers[server]
 		return p != nil && !p.isSilent(now) && (*p.shards.Load())[rpc.ShardID{TableID: tableID, Number: shard}].Ready

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/internal/testbed"
+	"github.com/gamaydb/gamay/rig"
 )
 
 const (
@@ -219,4 +220,45 @@ func TestRestoreTakesASingleNodeToAClusterAndLeavesItAlone(t *testing.T) {
 	bed.Exec("DROP TABLE t")
 	bed.WantError(restore, "invalid_table", "restore it into a new one")
 	single.Want(summary, all)
+}
+
+func TestAServerWithAnEmptyDiskRebuildsItself(t *testing.T) {
+	t.Parallel()
+	bed, cluster := testbed.Cluster(t, 1)
+	f, server := newFeed(t, bed, "shards = 2, seal_rows = 30"), cluster.Servers[0]
+	bed.Want(summary, f.add(100))
+	for _, name := range []string{"", "named", "named"} {
+		server.Stop()
+		server.Config.DataDir, server.Config.ServerID = t.TempDir(), name
+		all := f.add(50)
+		server.Start()
+		testbed.Eventually(t, func() error {
+			got, err := bed.SQL(t.Context(), summary)
+			if err == nil && testbed.Text(got, nil) != all {
+				t.Errorf("the first answer is %v", got.Rows)
+			}
+			return err
+		})
+	}
+}
+
+func TestMembersOfALostClusterLeaveAnEmptyEtcdAlone(t *testing.T) {
+	t.Parallel()
+	first, cluster := testbed.Cluster(t, 1)
+	first.Stop()
+	bed, toEtcd := cluster.AddBroker()
+	f := newFeed(t, bed, "seal_rows = 30")
+	bed.Want(summary, f.add(100))
+	empty := testbed.Etcd(t)
+	for _, link := range []*rig.Link{toEtcd, cluster.Servers[0].ToEtcd} {
+		link.Aim(empty)
+		link.Reset()
+	}
+	testbed.Eventually(t, func() error {
+		if got := testbed.Text(bed.SQL(t.Context(), "CREATE TABLE other (n INT)")); !strings.Contains(got, "RESTORE into a new cluster") {
+			return errors.New(got)
+		}
+		return nil
+	})
+	bed.Want(summary, f.add(100))
 }

@@ -1,14 +1,17 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/gamaydb/gamay/errcode"
@@ -18,7 +21,7 @@ const (
 	// callTimeout is on every call, because the client waits for a connection for ever.
 	callTimeout = 5 * time.Second
 	retryPause  = 500 * time.Millisecond
-	keysPerPage = 2000
+	keysPerPage = 500
 )
 
 // Catalog reads and writes the cluster's state. It is safe for concurrent use.
@@ -27,13 +30,20 @@ type Catalog struct {
 
 	client *clientv3.Client
 	state  atomic.Pointer[State]
+	// founded holds while etcd has this cluster. Once it has been seen not to, replaced is set for good.
+	founded  []clientv3.Cmp
+	replaced atomic.Bool
 }
+
+// errReplaced keeps a member of a lost cluster from taking an empty etcd for the news that its tables were dropped.
+var errReplaced = errcode.Unavailable.Errorf("etcd has been emptied or rolled back since this process started; stop it, and RESTORE into a new cluster")
 
 // Open joins the cluster, founding it if need be, and loads its state. Call Follow to keep it current.
 func Open(ctx context.Context, client *clientv3.Client) (*Catalog, error) {
 	c := &Catalog{client: client}
+	c.state.Store(&State{})
 	own := cluster{FormatVersion, NewID()}
-	reply, err := c.transact(ctx, []clientv3.Cmp{absent(clusterKey)}, []clientv3.Op{put(clusterKey, own)}, clientv3.OpGet(clusterKey))
+	reply, err := c.transact(ctx, []clientv3.Cmp{absent(clusterKey)}, []clientv3.Op{put(clusterKey, own)})
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +56,7 @@ func Open(ctx context.Context, client *clientv3.Client) (*Catalog, error) {
 		return nil, fmt.Errorf("the catalog has format version %d, and this release reads version %d", own.FormatVersion, FormatVersion)
 	}
 	c.ClusterID = own.ID
+	c.founded = []clientv3.Cmp{clientv3.Compare(clientv3.Value(clusterKey), "=", string(put(clusterKey, own).ValueBytes()))}
 	state, err := c.Load(ctx)
 	if err != nil {
 		return nil, err
@@ -105,7 +116,7 @@ func (c *Catalog) Load(ctx context.Context) (*State, error) {
 
 // Follow keeps State current until ctx ends.
 func (c *Catalog) Follow(ctx context.Context) {
-	for err := c.watch(ctx); Pause(ctx, retryPause); {
+	for err := c.watch(ctx); Pause(ctx, retryPause) && !c.replaced.Load(); {
 		slog.Warn("lost track of the catalog; reading it again", "error", err)
 		var state *State
 		if state, err = c.Load(ctx); err == nil {
@@ -125,7 +136,9 @@ func (c *Catalog) watch(ctx context.Context) error {
 		if err := news.Err(); err != nil {
 			return err
 		}
-		if len(news.Events) == 0 {
+		if c.replaced.Load() {
+			return errReplaced
+		} else if len(news.Events) == 0 {
 			continue
 		}
 		d := newDraft(c.State())
@@ -149,14 +162,29 @@ func Pause(ctx context.Context, d time.Duration) bool {
 }
 
 // transact runs one transaction. After an error it may or may not have been applied.
+// If the checks fail, the last response is the cluster's key.
 func (c *Catalog) transact(ctx context.Context, checks []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	if c.replaced.Load() {
+		return nil, errReplaced
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	reply, err := c.client.Txn(ctx).If(checks...).Then(then...).Else(otherwise...).Commit()
+	known := c.State().Revision
+	reply, err := c.client.Txn(ctx).If(slices.Concat(c.founded, checks)...).Then(then...).Else(append(otherwise, clientv3.OpGet(clusterKey))...).Commit()
 	if err != nil {
 		return nil, errcode.Unavailable.Errorf("etcd: %w", err)
 	}
+	if reply.Header.Revision < known || !reply.Succeeded && !c.isOwn(reply.Responses[len(otherwise)].GetResponseRange().Kvs) {
+		if !c.replaced.Swap(true) {
+			slog.Error(errReplaced.Error())
+		}
+		return nil, errReplaced
+	}
 	return reply, nil
+}
+
+func (c *Catalog) isOwn(found []*mvccpb.KeyValue) bool {
+	return c.founded == nil || len(found) == 1 && bytes.Contains(found[0].Value, []byte(c.ClusterID))
 }
 
 func put(key string, record any, options ...clientv3.OpOption) clientv3.Op {

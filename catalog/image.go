@@ -23,7 +23,7 @@ type Image struct {
 // Image returns the table as it is. Its lists of segments must not be changed.
 func (t *Table) Image() Image {
 	image := Image{Definition{t.Spec.Definition, t.start}, t.Paused > 0, t.checkpoints, map[string][]Segment{}, t.Imports}
-	for _, run := range t.committed() {
+	for _, run := range t.committed(everySegment) {
 		image.Runs[run.Key] = run.Segments
 	}
 	return image

@@ -54,7 +54,7 @@ func (c *Catalog) putLeased(ctx context.Context, key string, record any, seconds
 
 // Announce lists a server as live until ctx ends, and does so again whenever its lease is lost.
 func (c *Catalog) Announce(ctx context.Context, server Server) {
-	for live := true; live; live = Pause(ctx, retryPause) {
+	for live := true; live; live = Pause(ctx, retryPause) && !c.replaced.Load() {
 		l, err := c.putLeased(ctx, serversPrefix+server.ID, server, memberLeaseSeconds)
 		if err == nil {
 			<-l.Done()
@@ -74,7 +74,7 @@ type Leader struct {
 // Campaign stands for election until ctx ends. It calls lead for each term, with a context that
 // ends with the term.
 func (c *Catalog) Campaign(ctx context.Context, lead func(context.Context, *Leader)) {
-	for live := true; live; live = Pause(ctx, retryPause) {
+	for live := true; live; live = Pause(ctx, retryPause) && !c.replaced.Load() {
 		if err := c.serveTerm(ctx, lead); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot stand for leader", "error", err)
 		}
@@ -82,6 +82,10 @@ func (c *Catalog) Campaign(ctx context.Context, lead func(context.Context, *Lead
 }
 
 func (c *Catalog) serveTerm(ctx context.Context, lead func(context.Context, *Leader)) error {
+	// The election's own writes do not check whose etcd it is.
+	if _, err := c.transact(ctx, nil, nil); err != nil {
+		return err
+	}
 	l, err := c.newLease(ctx, memberLeaseSeconds)
 	if err != nil {
 		return err

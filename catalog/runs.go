@@ -19,6 +19,7 @@ type Run struct {
 	Merged   bool
 	Segments []Segment
 	Rows     int
+	Bytes    int64
 	// MiddleTime is the median, by rows, of the segments' own.
 	MiddleTime int64
 }
@@ -32,7 +33,7 @@ func (r Run) Compare(other Run) int {
 func NewRun(key string, merged bool, segments []Segment) Run {
 	r := Run{Key: key, Merged: merged, Segments: segments}
 	for _, s := range segments {
-		r.Rows += s.Rows
+		r.Rows, r.Bytes = r.Rows+s.Rows, r.Bytes+s.Bytes
 	}
 	below := 0
 	for _, s := range slices.SortedFunc(slices.Values(segments), func(a, b Segment) int { return cmp.Compare(a.MiddleTime, b.MiddleTime) }) {
@@ -43,33 +44,50 @@ func NewRun(key string, merged bool, segments []Segment) Run {
 	return r
 }
 
-// committed returns the runs that are part of the table, in order of time.
-func (t *Table) committed() []Run {
-	runs := slices.DeleteFunc(slices.Collect(maps.Values(t.runs)), func(r Run) bool { return !t.IsCommitted(r.Segments[0]) })
+// committed returns the runs that are part of the table and whose segments are wanted, in order of time.
+func (t *Table) committed(wanted func(*Segment) bool) (runs []Run) {
+	for _, r := range t.runs {
+		if wanted(&r.Segments[0]) && t.IsCommitted(r.Segments[0]) {
+			runs = append(runs, r)
+		}
+	}
 	slices.SortFunc(runs, Run.Compare)
 	return runs
 }
 
+func everySegment(*Segment) bool { return true }
+
 // Runs returns the committed runs of a shard's stream, in order of time.
 func (t *Table) Runs(shard int, stream Stream) []Run {
-	return slices.DeleteFunc(t.committed(), func(r Run) bool { return r.Segments[0].Shard != shard || r.Segments[0].Stream != stream })
+	return t.committed(func(s *Segment) bool { return s.Shard == shard && s.Stream == stream })
 }
 
 // Segments returns the committed segments, run by run in order of time.
-func (t *Table) Segments() (segments []Segment) {
-	for _, r := range t.committed() {
+func (t *Table) Segments() []Segment { return segmentsOf(t.committed(everySegment)) }
+
+// ShardSegments returns those of one shard.
+func (t *Table) ShardSegments(shard int) []Segment {
+	return segmentsOf(t.committed(func(s *Segment) bool { return s.Shard == shard }))
+}
+
+func segmentsOf(runs []Run) (segments []Segment) {
+	for _, r := range runs {
 		segments = append(segments, r.Segments...)
 	}
 	return segments
 }
 
-// Files returns every segment that is on record, including those of unfinished imports.
-func (t *Table) Files() (segments []Segment) {
+// ShardBytes returns the size of each shard's files.
+func (t *Table) ShardBytes() []int64 {
+	bytes := make([]int64, len(t.Placement))
 	for _, r := range t.runs {
-		segments = append(segments, r.Segments...)
+		bytes[r.Segments[0].Shard] += r.Bytes
 	}
-	return segments
+	return bytes
 }
+
+// Files returns every segment that is on record, including those of unfinished imports.
+func (t *Table) Files() []Segment { return segmentsOf(slices.Collect(maps.Values(t.runs))) }
 
 // ErrMergeLost is the error of a merge whose inputs another has taken, or whose lease ran out.
 var ErrMergeLost = errors.New("the segments changed while they were being merged")

@@ -179,6 +179,7 @@ func TestACrashAtAnyStepAndAgainInRecoveryLosesNothing(t *testing.T) {
 					first, second = first+1, 0
 				}
 			}
+			delete(seen, "")
 			for _, step := range append(j.steps, "after writing uploads", "amid uploading .seg", "amid uploading .gz", "amid downloading") {
 				if !seen[step] && !testing.Short() {
 					t.Errorf("there was no crash %s", step)

@@ -10,13 +10,16 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 
 	"github.com/gamaydb/gamay/internal/testbed"
 	"github.com/gamaydb/gamay/rig"
 )
 
 func TestEveryLinkCanUseTLSAndNoLogShowsASecret(t *testing.T) {
-	const password = "kafka-password-4711"
+	const password = "password-4711"
 	ctx, r, c, other := t.Context(), newRig(t), testbed.NewCertificate(t), testbed.NewCertificate(t)
 	plain, secure, controller := r.Address(), r.Address(), r.Address()
 	testbed.Must(t, os.WriteFile(r.Path("kafka.pem"), []byte(c.Key+c.Cert), 0o600))
@@ -33,7 +36,18 @@ func TestEveryLinkCanUseTLSAndNoLogShowsASecret(t *testing.T) {
 	must(kafka.AlterUserSCRAMs(ctx, nil, []kadm.UpsertSCRAM{{User: "me", Mechanism: kadm.ScramSha512, Iterations: 4096, Password: password}}))(t)
 
 	etcd := must(r.Etcd(ctx, 1, "--cert-file", c.CertFile, "--key-file", c.KeyFile, "--client-cert-auth", "--trusted-ca-file", c.CertFile))(t)
-	cluster := r.NewCluster([]string{etcd[0].Address}, rig.Bucket(must(r.S3(ctx))(t).Address), "--etcd-ca", c.CertFile, "--etcd-cert", c.CertFile, "--etcd-key", c.KeyFile)
+	root := must(clientv3.New(clientv3.Config{Endpoints: []string{etcd[0].Address}, Logger: zap.NewNop(),
+		TLS: must(transport.TLSInfo{CertFile: c.CertFile, KeyFile: c.KeyFile, TrustedCAFile: c.CertFile}.ClientConfig())(t)}))(t)
+	defer root.Close()
+	for _, name := range []string{"root", "app"} {
+		must(root.UserAdd(ctx, name, password))(t)
+		must(root.RoleAdd(ctx, name))(t)
+		must(root.UserGrantRole(ctx, name, name))(t)
+	}
+	must(root.RoleGrantPermission(ctx, "app", "/gamay/", clientv3.GetPrefixRangeEnd("/gamay/"), clientv3.PermissionType(clientv3.PermReadWrite)))(t)
+	must(root.AuthEnable(ctx))(t)
+	cluster := r.NewCluster([]string{etcd[0].Address}, rig.Bucket(must(r.S3(ctx))(t).Address),
+		"--etcd-user", "app", "--etcd-password", password, "--etcd-ca", c.CertFile, "--etcd-cert", c.CertFile, "--etcd-key", c.KeyFile)
 	testbed.Must(t, cmp.Or(cluster.AddServer(ctx, "--rpc-cert", c.CertFile, "--rpc-key", c.KeyFile),
 		cluster.AddBroker(ctx, "--rpc-ca", c.CertFile), cluster.AddBroker(ctx, "--rpc-ca", other.CertFile)))
 	admin := r.Admin(cluster.Brokers[0])

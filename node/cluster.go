@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -58,6 +59,7 @@ type ServerConfig struct {
 	Listen    string `default:"127.0.0.1:8098" placeholder:"HOST:PORT" help:"Where brokers reach this server."`
 	Advertise string `placeholder:"HOST:PORT" help:"The address to give brokers, if it is not the one listened on."`
 	DataDir   string `required:"" type:"path" placeholder:"DIR" help:"This server's identity and its copies of segments."`
+	ServerID  string `name:"server-id" placeholder:"NAME" help:"A name that outlives the data folder, so that with an empty one it keeps its shards."`
 	Zone      string `placeholder:"NAME" help:"Its zone or rack. A shard's replicas go to different ones."`
 	RPCCert   string `name:"rpc-cert" placeholder:"FILE" help:"Answer only over TLS, with this certificate."`
 	RPCKey    string `name:"rpc-key" placeholder:"FILE" help:"The key of that certificate."`
@@ -83,6 +85,7 @@ func StartServer(ctx context.Context, config ServerConfig) (*Node, error) {
 		if identity.ID, err = folder.Remember("server-id", catalog.NewID()); err != nil {
 			return err
 		}
+		identity.ID = cmp.Or(config.ServerID, identity.ID)
 		if identity.Address == "" {
 			if identity.Address, err = reachable(n.Address); err != nil {
 				return err

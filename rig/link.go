@@ -66,15 +66,20 @@ func (l *Link) CutFrom(p *Process) {
 // Mend lets bytes pass again, those that were held up first.
 func (l *Link) Mend() { l.change(func() { l.isCut = nil }) }
 
-// Close ends the link and its connections.
-func (l *Link) Close() {
-	_ = l.listener.Close()
+// Reset ends the connections that there are.
+func (l *Link) Reset() {
 	l.change(func() {
 		for conn := range l.open {
 			_ = conn.Close()
 		}
-		l.open, l.isCut = nil, nil
 	})
+}
+
+// Close ends the link and its connections.
+func (l *Link) Close() {
+	_ = l.listener.Close()
+	l.Reset()
+	l.change(func() { l.open, l.isCut = nil, nil })
 }
 
 // await waits until a client's bytes may pass, and returns where to.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"math"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -96,7 +95,7 @@ func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) err
 	if consumer != nil {
 		consumer.SetPaused(t.Paused > 0)
 	}
-	records := slices.DeleteFunc(t.Segments(), func(s catalog.Segment) bool { return s.Shard != sh.number })
+	records := t.ShardSegments(sh.number)
 	lists, err := sh.files.open(ctx, records)
 	if err != nil {
 		return err

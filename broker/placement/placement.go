@@ -42,10 +42,7 @@ func NewPlanner(state *catalog.State) *Planner {
 	p := &Planner{state: state, weights: map[string][]int64{}, load: map[string]int64{}, warming: map[string]int{}}
 	p.eligible = slices.DeleteFunc(slices.Sorted(maps.Keys(state.Servers)), func(id string) bool { return state.Draining[id] })
 	for id, t := range state.Tables {
-		p.weights[id] = make([]int64, len(t.Placement))
-		for _, file := range t.Files() {
-			p.weights[id][file.Shard] += file.Bytes
-		}
+		p.weights[id] = t.ShardBytes()
 		for shard, replicas := range t.Placement {
 			for _, server := range staying(replicas) {
 				p.load[server] += p.weight(id, shard)

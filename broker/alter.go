@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/realtime"
 	"github.com/gamaydb/gamay/rpc"
 	"github.com/gamaydb/gamay/sql"
 )
@@ -31,7 +32,7 @@ func (b *Broker) onEachShard(ctx context.Context, name string, do shardTask) err
 		return err
 	}
 	if r, err = b.routeOf(ctx, name); err == nil && r.replicated {
-		r.catchUpAll(time.Now().Add(catchUpMargin))()
+		r.catchUpOthers(nil)
 	}
 	return err
 }
@@ -78,8 +79,13 @@ func (b *Broker) setOptions(ctx context.Context, s *sql.SetOptions) error {
 		if err != nil {
 			return err
 		}
-		if next.Shards != t.Spec.Shards && !sealed {
-			// Queries wait while the new shards read what is not sealed.
+		if next.KafkaTopic != "" && t.TopicID() != "" && !slices.Equal(next.KafkaBrokers, t.Spec.KafkaBrokers) {
+			if err := realtime.CheckTopic(ctx, next, t.TopicID()); err != nil {
+				return err
+			}
+		}
+		// What is not sealed would be lost with the topic, and would keep queries waiting while new shards read it.
+		if !sealed && (next.Shards != t.Spec.Shards || next.KafkaTopic != t.Spec.KafkaTopic) {
 			if err := b.onEachShard(ctx, s.Name, rpc.Control.Seal); err != nil {
 				return err
 			}
@@ -107,7 +113,16 @@ func (b *Broker) pause(ctx context.Context, s *sql.PauseTable) error {
 	if err := b.catalog.SetPaused(ctx, t, s.Paused); err != nil || !s.Paused {
 		return err
 	}
-	return b.onEachShard(ctx, s.Name, rpc.Control.Seal)
+	return b.onEachShard(ctx, s.Name, func(server rpc.Control, ctx context.Context, shard rpc.Shard) (int64, error) {
+		revision, err := server.Seal(ctx, shard)
+		if err == nil {
+			err = b.catalog.Await(ctx, revision)
+		}
+		if t := b.catalog.State().Tables[shard.TableID]; err == nil && t != nil && t.Paused > 0 && !t.AtRest(shard.Number) {
+			err = errcode.Unavailable.Errorf("shard %d of table %q was paused while catching up, so it may answer 503 until RESUME", shard.Number, s.Name)
+		}
+		return revision, err
+	})
 }
 
 func shardsOn(state *catalog.State, server string) (shards int) {

@@ -63,7 +63,8 @@ type Broker struct {
 
 // New returns a broker. Run it, too, so that it knows how the servers are and can become the leader.
 func New(config Config) *Broker {
-	b := &Broker{Config: config, catalog: config.Storage.Catalog, plans: plan.NewCache(), importer: importer.New(config.Storage, config.Folder)}
+	b := &Broker{Config: config, catalog: config.Storage.Catalog, plans: plan.NewCache()}
+	b.importer = importer.New(config.Storage, config.Folder, b.prefetch)
 	b.routes.Store(&routes{})
 	return b
 }
@@ -237,37 +238,4 @@ func (b *Broker) gather(c *call, r *routes, t *schema.Table, run *exec.Run) erro
 	ctx, cancel := context.WithDeadline(context.Background(), c.request.Call.Deadline)
 	defer cancel()
 	return b.scanView(ctx, t, r, run)
-}
-
-// Import loads a file into the named table, and returns once queries see its rows.
-func (b *Broker) Import(ctx context.Context, scope tenancy.Scope, table string, file importer.File) (importer.Outcome, error) {
-	if err := scope.RequireAdmin("an import"); err != nil {
-		return importer.Outcome{}, err
-	}
-	t, err := b.existing(ctx, table)
-	if err != nil {
-		return importer.Outcome{}, err
-	}
-	outcome, err := b.importer.Import(ctx, t, file)
-	if err == nil {
-		err = b.backUp(ctx)
-	}
-	return outcome, err
-}
-
-// backUp comes between a change and its acknowledgement.
-func (b *Broker) backUp(ctx context.Context) error {
-	if err := b.Storage.BackUp(ctx); err != nil {
-		return errcode.Unavailable.Errorf("this has taken effect, but will be in a backup only once the deep store works again: %w", err)
-	}
-	return nil
-}
-
-// existing returns the named table, or an error if there is none.
-func (b *Broker) existing(ctx context.Context, name string) (*catalog.Table, error) {
-	t, err := b.catalog.Find(ctx, name)
-	if err == nil && t == nil {
-		err = errNoTable(name)
-	}
-	return t, err
 }

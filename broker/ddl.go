@@ -165,3 +165,20 @@ func (b *Broker) dropTable(ctx context.Context, s *sql.DropTable) error {
 	}
 	return err
 }
+
+// backUp comes between a change and its acknowledgement.
+func (b *Broker) backUp(ctx context.Context) error {
+	if err := b.Storage.BackUp(ctx); err != nil {
+		return errcode.Unavailable.Errorf("this has taken effect, but will be in a backup only once the deep store works again: %w", err)
+	}
+	return nil
+}
+
+// existing returns the named table, or an error if there is none.
+func (b *Broker) existing(ctx context.Context, name string) (*catalog.Table, error) {
+	t, err := b.catalog.Find(ctx, name)
+	if err == nil && t == nil {
+		err = errNoTable(name)
+	}
+	return t, err
+}

@@ -121,6 +121,8 @@ func TestABrokerThatMissedTheGrowthOfShardsGivesNoSmallerNumber(t *testing.T) {
 	stale.WantError(summary, "unavailable", "has changed")
 	toEtcd.Mend()
 	stale.Await(summary, all)
+	toEtcd.Close()
+	stale.Stop() // which must not wait for etcd
 }
 
 func TestReplicasOfAPausedTableAgree(t *testing.T) {
@@ -261,4 +263,28 @@ func TestMembersOfALostClusterLeaveAnEmptyEtcdAlone(t *testing.T) {
 		return nil
 	})
 	bed.Want(summary, f.add(100))
+}
+
+func TestAnImportThatNoServerCanFetchChangesNothing(t *testing.T) {
+	t.Parallel()
+	bed, cluster := testbed.Cluster(t, 2)
+	bed.Exec("CREATE TABLE t (n INT)")
+	for _, server := range cluster.Servers {
+		bed.ImportLines("t", `{"n": 1}`)
+		testbed.Must(t, os.RemoveAll(filepath.Join(server.Config.DataDir, "segments")))
+	}
+	if _, err := bed.Import(t.Context(), "t", "json", "", strings.NewReader(`{"n": 1}`)); err == nil || !strings.Contains(err.Error(), "can take the import") {
+		t.Errorf("the import: %v", err)
+	}
+	bed.Want("SELECT SUM(n) FROM t", "2")
+}
+
+func TestSealPassesOverAReplicaThatIsCutOffFromEtcd(t *testing.T) {
+	t.Parallel()
+	bed, cluster := testbed.Cluster(t, 2)
+	f := newFeed(t, bed, "shards = 2")
+	bed.Want(summary, f.add(100))
+	cluster.Servers[0].ToEtcd.Cut()
+	bed.Exec("ALTER TABLE t SEAL")
+	bed.Want("SELECT SUM(rows) FROM system.segments", "100")
 }

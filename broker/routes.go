@@ -64,7 +64,7 @@ func (b *Broker) currentRoutes() *routes {
 					r.peers[replica.Server], to.replicas = p, append(to.replicas, p)
 				}
 			}
-			if own.add(to); t.Spec.KafkaTopic != "" {
+			if own.add(to); t.Spec.KafkaTopic != "" || t.Checkpoint(number).Sequence > 0 {
 				consumed.add(to)
 			}
 		}

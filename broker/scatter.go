@@ -69,15 +69,14 @@ func (b *Broker) scatter(c *call, r *route, run *exec.Run) (err error) {
 	case !r.replicated:
 		legs, err = e.ask(r.targets, nil)
 	default:
-		if request.WaitForLatest {
-			defer r.catchUpAll(request.Call.Deadline)()
-		}
 		// The admin's queries are spread by their text, so that one that is repeated stays with one server too.
 		e.key = xxhash.Sum64String(cmp.Or(request.Call.Scope.TenantID(), request.SQL))
 		start, usual := time.Now(), b.hedging.usualFor(xxhash.Sum64(c.shape.Key)+xxhash.Sum64String(request.Call.Scope.TenantID())+uint64(request.Stage))
 		e.hedgeAfter = b.hedging.admit(usual)
 		if legs, err = e.ask(r.targets, nil); err == nil {
-			usual.Store(int64(time.Since(start)))
+			if usual.Store(int64(time.Since(start))); request.WaitForLatest {
+				r.catchUpOthers(legs)
+			}
 		}
 	}
 	if err == nil && stage.LaterScan {
@@ -184,27 +183,26 @@ func (e *errand) askOrOthers(l *leg, avoid []*peer) ([]*leg, error) {
 	return nil, failure
 }
 
-// catchUpAll has every replica that answers read all that Kafka holds now, so that no later query sees
-// less than this statement. It returns the function that waits for that, for catchUpMargin at most.
-func (r *route) catchUpAll(deadline time.Time) (wait func()) {
+// catchUpOthers has the replicas that have not answered read all that Kafka holds, so that no later
+// query sees less than this statement. One that cannot within catchUpMargin is avoided.
+func (r *route) catchUpOthers(answered []*leg) {
 	var legs []*leg
 	for _, t := range r.targets {
-		for _, p := range t.replicas {
-			if !p.isSilent(time.Now()) {
+		for i, rated := range t.standings(nil, time.Now()) {
+			p := t.replicas[i]
+			if rated != silent && rated != lagging && !slices.ContainsFunc(answered, func(l *leg) bool { return l.peer == p && slices.Contains(l.targets, t) }) {
 				legs = withTarget(legs, p, t)
 			}
 		}
 	}
-	ctx, cancel := context.WithDeadline(context.Background(), deadline)
-	var calls sync.WaitGroup
-	for _, l := range legs {
-		calls.Go(func() { _ = l.peer.CatchUp(ctx, l.shards()) }) // one that cannot is soon seen to lag
-	}
-	return func() {
-		defer time.AfterFunc(catchUpMargin, cancel).Stop()
-		calls.Wait()
-		cancel()
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), catchUpMargin)
+	defer cancel()
+	_ = inParallel(len(legs), func(i int) error {
+		if legs[i].peer.CatchUp(ctx, legs[i].shards()) != nil {
+			legs[i].peer.shun()
+		}
+		return nil
+	})
 }
 
 // inParallel runs n tasks, the first on this goroutine, and returns the first task's error that has one.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -98,7 +99,15 @@ func (c *Catalog) serveTerm(ctx context.Context, lead func(context.Context, *Lea
 		end()
 	}()
 	election := concurrency.NewElection(l.Session, leaderPrefix)
-	if err := election.Campaign(term, ""); err != nil {
+	// A campaign that is cancelled waits for etcd for ever, to resign. Revoking the lease does as well.
+	elected := make(chan error, 1)
+	go func() { elected <- election.Campaign(term, "") }()
+	select {
+	case err = <-elected:
+	case <-term.Done():
+		err = errors.New("the lease was lost")
+	}
+	if err != nil {
 		return err
 	}
 	lead(term, &Leader{c, clientv3.Compare(clientv3.CreateRevision(election.Key()), "=", election.Rev())})

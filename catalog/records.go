@@ -93,6 +93,8 @@ type Checkpoint struct {
 	Writer string `json:"writer"`
 	// FreshAsOf is a time at which the topic held no more than this.
 	FreshAsOf int64 `json:"fresh_as_of"`
+	// AtRest says that the table was paused, and no answer had had more than this.
+	AtRest bool `json:"at_rest,omitempty"`
 	// Sequence counts the shard's commits. It is etcd's version of the key.
 	Sequence int64 `json:"-"`
 

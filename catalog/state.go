@@ -98,7 +98,16 @@ func (t *Table) Checkpoint(shard int) Checkpoint {
 
 // AtRest reports whether a shard has been paused and then sealed, so that its segments are all of it.
 func (t *Table) AtRest(shard int) bool {
-	return t.Paused > 0 && t.Checkpoint(shard).revision > t.Paused
+	c := t.Checkpoint(shard)
+	return t.Paused > 0 && c.AtRest && c.revision > t.Paused
+}
+
+// TopicID returns the id of the topic that the table has been reading, or "".
+func (t *Table) TopicID() (id string) {
+	for shard := range t.Spec.Shards {
+		id = cmp.Or(id, t.Checkpoint(shard).TopicID)
+	}
+	return id
 }
 
 // Lead returns the server that seals and merges a shard: the first live one that keeps it.

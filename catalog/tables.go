@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -60,18 +59,19 @@ func (c *Catalog) Alter(ctx context.Context, t *Table, next *schema.Table, place
 
 // regrouped returns the checkpoints of next's shards.
 func (t *Table) regrouped(next *schema.Table) ([]Checkpoint, error) {
-	all := Checkpoint{Offsets: Offsets{Partitions: map[int32]Position{}}, FreshAsOf: math.MaxInt64}
+	all := Checkpoint{Offsets: Offsets{t.TopicID(), map[int32]Position{}}, FreshAsOf: math.MaxInt64, AtRest: true}
 	for shard := range t.Spec.Shards {
 		own := t.Checkpoint(shard)
-		if all.TopicID = cmp.Or(all.TopicID, own.TopicID); own.TopicID != "" && own.TopicID != all.TopicID {
+		if own.TopicID != "" && own.TopicID != all.TopicID {
 			return nil, errcode.Unavailable.Errorf("the topic of table %q was recreated, and not every shard has noticed yet", t.Spec.Name)
 		}
-		all.FreshAsOf = min(all.FreshAsOf, own.FreshAsOf)
+		all.FreshAsOf, all.AtRest = min(all.FreshAsOf, own.FreshAsOf), all.AtRest && t.AtRest(shard)
 		maps.Copy(all.Partitions, own.Of(t.Spec, shard).Partitions)
 	}
 	checkpoints := make([]Checkpoint, next.Shards)
 	for shard := range checkpoints {
-		checkpoints[shard] = Checkpoint{Offsets: all.Of(next, shard), FreshAsOf: all.FreshAsOf}
+		checkpoints[shard] = all
+		checkpoints[shard].Offsets = all.Of(next, shard)
 	}
 	return checkpoints, nil
 }

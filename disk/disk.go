@@ -76,6 +76,9 @@ func SyncFolder(path string) error {
 // mostReserved is kept free, or a tenth of a disk that is small. etcd ends the process if it cannot write.
 const mostReserved = 256 << 20
 
+// ErrFull is the error of a write through Sparing that does not fit.
+var ErrFull = errcode.Unavailable.Errorf("the disk is full")
+
 // Sparing returns a writer to f that fails before the disk is quite full.
 func Sparing(f *os.File) io.Writer { return sparing{f} }
 
@@ -87,8 +90,8 @@ func (s sparing) Write(data []byte) (int, error) {
 		block := uint64(stat.Bsize)
 		free, reserved := stat.Bavail*block, min(stat.Blocks*block/10, mostReserved)
 		if free < reserved+uint64(len(data)) {
-			return 0, errcode.Unavailable.Errorf("the disk of %s is full: %s are free, and %s are kept in reserve",
-				filepath.Dir(s.file.Name()), mebibytes(free), mebibytes(reserved))
+			return 0, fmt.Errorf("%w: %s has %s free, and %s are kept in reserve",
+				ErrFull, filepath.Dir(s.file.Name()), mebibytes(free), mebibytes(reserved))
 		}
 	}
 	return s.file.Write(data)

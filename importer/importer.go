@@ -39,12 +39,16 @@ const (
 type Importer struct {
 	storage commit.Storage
 	folder  string
+	prepare Prepare
 	slots   chan struct{}
 }
 
+// Prepare readies the servers for segments that have been uploaded. If it fails, so does the import.
+type Prepare func(ctx context.Context, tableID string, segments []catalog.Segment) error
+
 // New returns an Importer that keeps its work in progress in a local folder.
-func New(storage commit.Storage, folder string) *Importer {
-	return &Importer{storage, folder, make(chan struct{}, concurrentImports)}
+func New(storage commit.Storage, folder string, prepare Prepare) *Importer {
+	return &Importer{storage, folder, prepare, make(chan struct{}, concurrentImports)}
 }
 
 // File is something to import.
@@ -84,6 +88,9 @@ func (im *Importer) Import(ctx context.Context, t *catalog.Table, file File) (Ou
 	}
 	defer attempt.End()
 	if err := im.upload(ctx, t.Spec, file, attempt, record.ID); err != nil {
+		return Outcome{}, err
+	}
+	if err := im.prepare(ctx, t.Spec.ID, attempt.Segments); err != nil {
 		return Outcome{}, err
 	}
 	record.Attempt, record.At = attempt.Attempt, time.Now().UnixMilli()

@@ -141,16 +141,26 @@ func truncate(file *os.File, size int64, r *rand.Rand) error { return file.Trunc
 // operate does what an operator might, whatever else is going on. Any of it may be refused.
 func operate(ctx context.Context, tr *traffic) {
 	r, shards := rand.New(rand.NewPCG(*seed, 1)), 3
-	for step := 1; catalog.Pause(ctx, 4*time.Second); step++ {
-		statement := []string{"SEAL", "COMPACT", fmt.Sprintf("SET (seal_rows = %d)", 500+r.IntN(2000))}[r.IntN(3)]
-		if step == 10 || step%60 == 0 && shards < partitions {
-			shards++
-			statement = fmt.Sprintf("SET (shards = %d)", shards)
-		}
-		call, cancel := context.WithTimeout(ctx, 15*time.Second)
-		_, err := tr.brokers[r.IntN(len(tr.brokers))].Query(call, client.Query{SQL: "ALTER TABLE t " + statement, Options: map[string]any{"timeout_ms": 10_000}})
-		if cancel(); err != nil {
+	alter := func(action string) bool {
+		call, cancel := context.WithTimeout(tr.t.Context(), 12*time.Second)
+		defer cancel()
+		_, err := tr.brokers[r.IntN(len(tr.brokers))].Query(call, client.Query{SQL: "ALTER TABLE t " + action, Options: map[string]any{"timeout_ms": 10_000}})
+		if err != nil {
 			tr.failed(ctx, err)
+		}
+		return err == nil || tr.t.Context().Err() != nil
+	}
+	for step := 1; catalog.Pause(ctx, 4*time.Second); step++ {
+		action := []string{"SEAL", "COMPACT", fmt.Sprintf("SET (seal_rows = %d)", 500+r.IntN(2000))}[r.IntN(3)]
+		if step%40 == 8 && shards < partitions {
+			shards++
+			action = fmt.Sprintf("SET (shards = %d)", shards)
+		} else if step%10 == 5 {
+			action = "PAUSE"
+		}
+		// A statement that was given up may still take effect, so RESUME follows every one.
+		for alter(action); !alter("RESUME"); {
+			time.Sleep(200 * time.Millisecond)
 		}
 	}
 }
@@ -179,6 +189,7 @@ func TestFaults(t *testing.T) {
 	stopOperating()
 	tr.stop()
 	tr.report()
+	n.exec("ALTER TABLE t RESUME")
 	tr.auditAll(tr.brokers...)
 	n.awaitSettled()
 	for _, server := range n.Servers { // so that every replica is read

@@ -127,7 +127,9 @@ func (tr *traffic) query(ctx context.Context, broker client.Client) {
 		start := time.Now()
 		wrong, err := tr.ask(ctx, broker, q, sql)
 		if err != nil {
-			tr.refused.Add(1)
+			if _, fromBroker := errors.AsType[*client.Error](err); fromBroker {
+				tr.refused.Add(1)
+			}
 			tr.failed(ctx, err)
 			continue
 		} else if wrong != nil {
@@ -178,9 +180,9 @@ func (tr *traffic) auditAll(brokers ...client.Client) {
 }
 
 func (tr *traffic) report() {
-	tr.t.Logf("%d rows were acknowledged; %d answers were judged, the slowest after %v; %d queries got none",
+	tr.t.Logf("%d rows were acknowledged; %d answers were judged, the slowest after %v; %d queries got 503 or 504",
 		tr.acknowledged(), tr.answered.Load(), time.Duration(tr.slowest.Load()).Round(time.Millisecond), tr.refused.Load())
-	if tr.answered.Load() == 0 {
-		tr.t.Error("no query was answered")
+	if tr.answered.Load() <= tr.refused.Load() {
+		tr.t.Error("most queries were refused")
 	}
 }

@@ -119,7 +119,7 @@ func reachable(address string) (string, error) {
 // BrokerConfig describes a process that is only a broker.
 type BrokerConfig struct {
 	Listen string `default:"127.0.0.1:8099" placeholder:"HOST:PORT" help:"Where clients reach this broker."`
-	RPCCA  string `name:"rpc-ca" placeholder:"FILE" help:"The authority of the servers' certificates, if the system does not know it."`
+	RPCCA  string `name:"rpc-ca" placeholder:"FILE" help:"Reach servers only over TLS, and trust this authority."`
 	ClusterSettings
 	BrokerSettings
 }
@@ -143,7 +143,7 @@ func StartBroker(ctx context.Context, config BrokerConfig) (*Node, error) {
 		return n.AddBroker(config.BrokerSettings, broker.Config{Storage: storage, Folder: filepath.Join(scratch, "imports"),
 			Dial: func(s catalog.Server) *rpc.Client {
 				var secure *tls.Config
-				if s.TLS {
+				if s.TLS || config.RPCCA != "" {
 					secure = trusting
 				}
 				return rpc.Dial(s.Address, rpc.NewCredential(config.ClusterSecret, storage.Catalog.ClusterID, s.ID), secure)

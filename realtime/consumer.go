@@ -47,8 +47,8 @@ type Owner interface {
 	Publish(Progress)
 	// Written gives the files that hold a frozen generation's rows. They stay until it is committed.
 	Written(sequence int64, files []commit.File) error
-	// Leads reports whether this replica, of all the shard's, is the one that should seal.
-	Leads() bool
+	// Role says whether this replica is the one that should seal, and whether it is the only one.
+	Role() (leads, alone bool)
 }
 
 // Progress is the state of the current generation.
@@ -102,6 +102,9 @@ type generation struct {
 	revision int64
 	err      error
 }
+
+// Patience is how long SEAL waits for something that makes no progress.
+const Patience = 10 * time.Second
 
 // ErrStopped is the error of a Seal whose rows are left to the next consumer.
 var ErrStopped = errors.New("the shard stopped before its rows were sealed")
@@ -167,16 +170,19 @@ func signal(wake chan struct{}) {
 // Probe makes the consumer ask Kafka for the end of the log now, so that ReachedEnd soon passes now.
 func (c *Consumer) Probe() { signal(c.probeNow) }
 
-// Seal seals all that has been consumed, and returns the catalog's revision after its commit.
-func (c *Consumer) Seal(ctx context.Context) (revision int64, err error) {
+// Seal seals all that has been consumed, and returns the catalog's revision after its commit. It gives
+// up if that is stuck. With atRest, the checkpoint says that no answer has had more.
+func (c *Consumer) Seal(ctx context.Context, atRest bool) (revision int64, err error) {
 	c.mu.Lock()
 	if c.current == nil {
 		c.mu.Unlock()
 		return 0, ErrStopped
 	}
-	if !c.current.movedAt.IsZero() || c.paused { // a commit after the pause puts the shard at rest
+	if atRest && c.paused {
+		c.current.next.AtRest = true
 		c.freeze()
 	}
+	c.freezeIfMoved()
 	pending := slices.Concat(c.written, c.frozen)
 	if len(pending) == 0 {
 		defer c.mu.Unlock()
@@ -185,11 +191,18 @@ func (c *Consumer) Seal(ctx context.Context) (revision int64, err error) {
 	last := pending[len(pending)-1]
 	c.hurried = last.next.Sequence
 	c.mu.Unlock()
-	select {
-	case <-last.done:
-		return last.revision, last.err
-	case <-ctx.Done():
-		return 0, cmp.Or(c.Status().Err, ctx.Err())
+	for {
+		select {
+		case <-last.done:
+			return last.revision, last.err
+		case <-ctx.Done():
+		case <-time.After(Patience):
+		}
+		c.mu.Lock()
+		err := cmp.Or(c.commitErr, c.writeErr, ctx.Err())
+		if c.mu.Unlock(); err != nil {
+			return 0, err
+		}
 	}
 }
 

@@ -38,6 +38,12 @@ func (c *Consumer) freezeIfDue() {
 	}
 }
 
+func (c *Consumer) freezeIfMoved() {
+	if !c.current.movedAt.IsZero() {
+		c.freeze()
+	}
+}
+
 // freeze hands the current generation to the writer and starts the next.
 func (c *Consumer) freeze() {
 	c.publish()

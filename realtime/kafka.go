@@ -29,6 +29,8 @@ const (
 	// What ListOffsets takes in place of a time.
 	latestOffset   = -1
 	earliestOffset = -2
+	// A Kafka without tiered storage takes this for a time, and so gives its first record.
+	earliestLocalOffset = -4
 )
 
 func newClient(t *schema.Table, options ...kgo.Opt) (*kgo.Client, error) {
@@ -130,18 +132,40 @@ func StartOffsets(ctx context.Context, t *schema.Table) (catalog.Offsets, error)
 		return catalog.Offsets{}, errcode.InvalidTable.Errorf(
 			"kafka_start is 'earliest', 'latest' or a time such as '2027-01-31T08:30:00Z', not %s", errcode.Quote(t.KafkaStart))
 	}
+	var start catalog.Offsets
+	err := askOnce(ctx, t, "kafka_start", func(ctx context.Context, topic topic) (err error) {
+		start, err = topic.start(ctx, max(at, 0), isTime)
+		return err
+	})
+	return start, err
+}
+
+// CheckTopic returns an error unless t's brokers have the topic with the given id. Offsets mean nothing in another.
+func CheckTopic(ctx context.Context, t *schema.Table, wantID string) error {
+	var id string
+	err := askOnce(ctx, t, "a change of kafka_brokers", func(ctx context.Context, topic topic) (err error) {
+		id, _, err = topic.describe(ctx)
+		return err
+	})
+	if err == nil && id != wantID {
+		return errcode.InvalidTable.Errorf("kafka_brokers: %s does not have the topic %s that table %q has been reading; a copy of it needs a new table",
+			strings.Join(t.KafkaBrokers, ", "), t.KafkaTopic, t.Name)
+	}
+	return err
+}
+
+func askOnce(ctx context.Context, t *schema.Table, forWhat string, ask func(context.Context, topic) error) error {
 	client, err := newClient(t)
 	if err != nil {
-		return catalog.Offsets{}, errcode.InvalidTable.Errorf("kafka_brokers: %w", err)
+		return errcode.InvalidTable.Errorf("kafka_brokers: %w", err)
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	start, err := topic{client, t.KafkaTopic}.start(ctx, max(at, 0), isTime)
-	if err != nil {
-		return start, errcode.Unavailable.Errorf("kafka_start needs an answer from Kafka at %s: %w", strings.Join(t.KafkaBrokers, ", "), err)
+	if err := ask(ctx, topic{client, t.KafkaTopic}); err != nil {
+		return errcode.Unavailable.Errorf("%s needs an answer from Kafka at %s: %w", forWhat, strings.Join(t.KafkaBrokers, ", "), err)
 	}
-	return start, nil
+	return nil
 }
 
 func (t topic) start(ctx context.Context, at int64, isTime bool) (catalog.Offsets, error) {

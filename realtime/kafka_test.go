@@ -124,6 +124,9 @@ func TestLogsInToKafkaAndHidesTheSecrets(t *testing.T) {
 	for i, mechanism := range mechanisms {
 		bed.Exec("ALTER TABLE t SET (kafka_sasl = '%s', kafka_username = 'me', kafka_password = 'wrong')", strings.ToLower(mechanism))
 		bed.Await("SELECT error IS NOT NULL AND error NOT LIKE '%wrong%' FROM system.partitions", "true")
+		if got := testbed.Text(bed.SQL(t.Context(), "SELECT COUNT(*) FROM t")); got != fmt.Sprint(i+min(i, 1)) {
+			t.Errorf("while the new consumer is locked out, the count is %s", got)
+		}
 		bed.Exec("ALTER TABLE t SET (kafka_password = %s)", sql.QuoteString(password))
 		kafka.Produce("t", first, ids(i+1, i+2)...)
 		wantEachOnce(bed, i+2)
@@ -165,4 +168,58 @@ func TestShardsGrowAndEachRowStaysOnce(t *testing.T) {
 	}
 	bed.Want("SELECT partition, shard, offset FROM system.partitions ORDER BY 1", "0 0 600 | 1 1 600 | 2 2 600 | 3 3 600 | 4 4 600")
 	bed.WantError("ALTER TABLE t SET (shards = 2)", "invalid_table", "can only grow")
+}
+
+func TestADeletedTopicGivesNoSmallerNumber(t *testing.T) {
+	bed, kafka := start(t, 1, "")
+	kafka.Produce(t.Name(), first, append(ids(0, 5), "poison")...)
+	wantEachOnce(bed, 5)
+	_, err := kafka.DeleteTopic(t.Context(), t.Name())
+	testbed.Must(t, err)
+	bed.Await("SELECT SUM(rows) FROM system.segments", "5")
+	bed.Stop()
+	bed.Start()
+	bed.WantError("SELECT COUNT(*) FROM t", "unavailable", "the topic does not exist")
+	bed.WantError("ALTER TABLE t PAUSE", "unavailable", "paused while catching up")
+	bed.WantError("SELECT COUNT(*) FROM t", "unavailable", "the table is paused")
+	bed.Exec("ALTER TABLE t SET (kafka_topic = '')")
+	for range 2 {
+		bed.Await("SELECT COUNT(*), (SELECT COUNT(*) FROM system.rejects) FROM t", "5 1")
+		bed.Stop()
+		bed.Start()
+	}
+}
+
+func TestBrokersCanChangeOnlyForTheSameTopic(t *testing.T) {
+	bed, kafka := start(t, 1, "")
+	kafka.Produce(t.Name(), first, ids(0, 5)...)
+	bed.Exec("ALTER TABLE t SEAL")
+	other := testbed.FakeKafka(t)
+	other.NewTopic(t.Name(), 1)
+	bed.WantError(fmt.Sprintf("ALTER TABLE t SET (kafka_brokers = '%s')", other.Address), "invalid_table", "needs a new table")
+	bed.Exec("ALTER TABLE t SET (kafka_brokers = '%s,%[1]s')", kafka.Address)
+	kafka.Produce(t.Name(), first, ids(5, 8)...)
+	wantEachOnce(bed, 8)
+}
+
+func TestALogThatEndsInCompactedOffsetsIsSeenToEnd(t *testing.T) {
+	t.Parallel()
+	kafka, bed := testbed.FakeKafka(t), testbed.Single(t)
+	bed.Exec(createTable, kafka.NewTopic("t", 1), "")
+	kafka.Produce("t", first, ids(0, 2)...)
+	bed.Exec("ALTER TABLE t SEAL")
+	bed.Stop()
+	kafka.Produce("t", first, ids(2, 5)...)
+	kafka.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		kafka.Fake.KeepControl()
+		time.Sleep(10 * time.Millisecond)
+		asked, reply, empty := request.(*kmsg.FetchRequest), request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
+		empty.HighWatermark, empty.LastStableOffset = 5, 5
+		for _, topic := range asked.Topics {
+			reply.Topics = append(reply.Topics, kmsg.FetchResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{empty}})
+		}
+		return reply, nil, true
+	})
+	bed.Start()
+	bed.Await("SELECT COUNT(*), (SELECT lag FROM system.partitions) FROM t", "2 0")
 }

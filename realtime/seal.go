@@ -67,10 +67,15 @@ func (c *Consumer) writeAll(ctx context.Context) {
 }
 
 func (c *Consumer) standsBy(g *generation) bool {
-	leads := c.config.Owner.Leads()
+	var wait time.Duration
+	if leads, alone := c.config.Owner.Role(); !alone && g.segments[catalog.Gaps].Rows() > 0 {
+		wait = 2 * standby // another replica may have read in time what this one has missed
+	} else if !leads {
+		wait = standby
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !leads && time.Since(g.frozenAt) < standby && g.next.Sequence > c.hurried && !c.mustWait()
+	return time.Since(g.frozenAt) < wait && g.next.Sequence > c.hurried && !c.mustWait()
 }
 
 func (c *Consumer) write(g *generation) (err error) {

@@ -80,7 +80,12 @@ func (t topic) extend(ctx context.Context, topicID string, partition, leader int
 	case len(found.Records) > 0:
 		s.to, s.ended = found.Records[0].Offset, true
 	case len(raw.RecordBatches) == 0:
-		s.to = max(s.to, raw.LastStableOffset)
+		// A read from tiered storage that times out is empty too.
+		local, err := t.offsets(ctx, []int32{partition}, earliestLocalOffset, false)
+		if err == nil && local[partition] <= s.to {
+			s.to = max(s.to, raw.LastStableOffset)
+		}
+		return err
 	default:
 		s.to = max(s.to, next)
 	}

@@ -107,7 +107,14 @@ func (s *supervisor) probe(ctx context.Context) error {
 	} else if s.fetcher != nil {
 		failure = s.findSilences(call, id, leaders, ends)
 	}
-	s.aim(target{at, id, ends})
+	if id != "" || known == "" {
+		s.aim(target{at, id, ends})
+	} else {
+		// A deleted topic has no end to reach, and what was read of it is now nowhere else.
+		s.mu.Lock()
+		s.freezeIfMoved()
+		s.mu.Unlock()
+	}
 	if id == "" {
 		return errNoTopic
 	}
@@ -148,6 +155,7 @@ func (s *supervisor) reconcile(id string, starts, ends map[int32]int64) catalog.
 	defer s.mu.Unlock()
 	known, positions := s.offsets.TopicID, s.offsets.Partitions
 	if known != "" && known != id {
+		s.freezeIfMoved() // apart from the gaps, which wait for other replicas
 		for _, partition := range slices.Sorted(maps.Keys(positions)) {
 			s.skipTo(partition, catalog.Position{}, positions[partition].Offset, noOffset, gapRecreated)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
 )
 
@@ -191,6 +192,12 @@ func (c *Client) Compact(ctx context.Context, shard Shard) (revision int64, err 
 // CatchUp implements Control.
 func (c *Client) CatchUp(ctx context.Context, shards []Shard) error {
 	_, err := ask[any](ctx, c, c.calls, catchUpPath, control{Shards: shards})
+	return err
+}
+
+// Prefetch implements Control.
+func (c *Client) Prefetch(ctx context.Context, shard Shard, segments []catalog.Segment) error {
+	_, err := ask[any](ctx, c, c.calls, prefetchPath, control{Shards: []Shard{shard}, Segments: segments})
 	return err
 }
 

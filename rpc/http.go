@@ -14,17 +14,19 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/query/exec"
 )
 
 // The paths carry the protocol's version.
 const (
-	queryPath   = "/rpc/1/query"
-	sealPath    = "/rpc/1/seal"
-	compactPath = "/rpc/1/compact"
-	catchUpPath = "/rpc/1/catch-up"
-	statusPath  = "/rpc/1/status"
+	queryPath    = "/rpc/1/query"
+	sealPath     = "/rpc/1/seal"
+	compactPath  = "/rpc/1/compact"
+	catchUpPath  = "/rpc/1/catch-up"
+	prefetchPath = "/rpc/1/prefetch"
+	statusPath   = "/rpc/1/status"
 )
 
 const maxMessageBytes = exec.AdminMemory
@@ -45,6 +47,7 @@ var errStranger = errcode.Unavailable.Errorf("the broker and the server differ i
 type control struct {
 	Timeout    time.Duration
 	Shards     []Shard
+	Segments   []catalog.Segment
 	Partitions bool
 }
 
@@ -113,6 +116,8 @@ func serve(ctx *fasthttp.RequestCtx, server Server) (err error) {
 		result, err = server.Compact(call, body.Shards[0])
 	case catchUpPath:
 		err = server.CatchUp(call, body.Shards)
+	case prefetchPath:
+		err = server.Prefetch(call, body.Shards[0], body.Segments)
 	case statusPath:
 		result, err = server.Status(call, body.Partitions)
 	default:

@@ -10,6 +10,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/query/exec"
 	"github.com/gamaydb/gamay/sql"
@@ -23,6 +24,8 @@ type Control interface {
 	Compact(ctx context.Context, shard Shard) (revision int64, err error)
 	// CatchUp returns once no answer from these shards can lack what the catalog and Kafka hold now.
 	CatchUp(ctx context.Context, shards []Shard) error
+	// Prefetch gets the files of an import before its commit, so that queries do not wait for them after it.
+	Prefetch(ctx context.Context, shard Shard, segments []catalog.Segment) error
 	// Status describes the server's shards, and if asked their partitions too.
 	Status(ctx context.Context, partitions bool) ([]ShardStatus, error)
 }

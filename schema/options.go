@@ -62,13 +62,16 @@ func (d *Definition) HasOption(name string) bool {
 var alterable = []string{"shards", "replicas", "seal_rows", "seal_age", "kafka_brokers",
 	"kafka_tls", "kafka_tls_ca", "kafka_tls_cert", "kafka_tls_key", "kafka_sasl", "kafka_username", "kafka_password"}
 
-// With returns the table with some options changed. An empty value removes an option.
+// With returns the table with some options changed. An empty value removes an option,
+// and an empty kafka_topic all of Kafka's.
 func (t *Table) With(changes []Option) (*Table, error) {
-	def := t.Definition
-	def.Options = slices.DeleteFunc(slices.Clone(def.Options), func(o Option) bool { return (&Definition{Options: changes}).HasOption(o.Name) })
+	def, detach := t.Definition, Option{Name: "kafka_topic"}
+	def.Options = slices.DeleteFunc(slices.Clone(def.Options), func(o Option) bool {
+		return (&Definition{Options: changes}).HasOption(o.Name) || slices.Contains(changes, detach) && strings.HasPrefix(o.Name, "kafka_")
+	})
 	for _, o := range changes {
-		if !slices.Contains(alterable, o.Name) {
-			return nil, errcode.InvalidTable.Errorf("SET cannot change %s; it can change %s", errcode.Quote(o.Name), strings.Join(alterable, ", "))
+		if o != detach && !slices.Contains(alterable, o.Name) {
+			return nil, errcode.InvalidTable.Errorf("SET cannot change %s; it can change %s, and empty kafka_topic", errcode.Quote(o.Name), strings.Join(alterable, ", "))
 		} else if o.Value != "" {
 			def.Options = append(def.Options, o)
 		}

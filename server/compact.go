@@ -23,7 +23,7 @@ func (s *Server) compactAll(ctx context.Context) {
 	for catalog.Pause(ctx, compactionInterval) {
 		var shards []compaction.Shard
 		for _, sh := range s.roster.Load().shards {
-			if sh.Leads() {
+			if leads, _ := sh.Role(); leads {
 				shards = append(shards, sh.forCompaction())
 			}
 		}
@@ -35,12 +35,12 @@ func (s *Server) compactAll(ctx context.Context) {
 
 // Compact implements rpc.Control.
 func (s *Server) Compact(ctx context.Context, ref rpc.Shard) (int64, error) {
-	sh, err := s.shard(ref, time.Now().Add(patience))
+	sh, err := s.currentShard(ctx, ref)
 	if err != nil {
 		return 0, err
 	}
 	var revision int64
-	for err = s.Storage.Catalog.Await(ctx, ref.Revision); err == nil; err = ctx.Err() {
+	for ; err == nil; err = ctx.Err() {
 		if revision, err = s.compactor.Thoroughly(ctx, sh.forCompaction()); !errors.Is(err, catalog.ErrMergeLost) {
 			break // otherwise another replica has merged some
 		}

@@ -12,13 +12,29 @@ import (
 	"github.com/gamaydb/gamay/rpc"
 )
 
-// sealPatience is how long SEAL waits for a consumer that makes no progress, before it seals what there is.
-const sealPatience = 10 * time.Second
+// currentShard returns a shard, unless this server's catalog stays behind the broker's.
+func (s *Server) currentShard(ctx context.Context, ref rpc.Shard) (*shard, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.Storage.Catalog.Await(ctx, ref.Revision); err != nil {
+		return nil, err
+	}
+	return s.shard(ref, time.Now().Add(patience))
+}
+
+// Prefetch implements rpc.Control.
+func (s *Server) Prefetch(ctx context.Context, ref rpc.Shard, segments []catalog.Segment) error {
+	sh, err := s.currentShard(ctx, ref)
+	if err != nil {
+		return err
+	}
+	return sh.files.prefetch(ctx, segments)
+}
 
 // Seal implements rpc.Control.
 func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (revision int64, _ error) {
 	now := time.Now()
-	sh, err := s.shard(ref, now.Add(patience))
+	sh, err := s.currentShard(ctx, ref)
 	if err != nil {
 		return 0, err
 	}
@@ -47,7 +63,7 @@ func (sh *shard) seal(ctx context.Context, at time.Time) (revision int64, _ erro
 		return 0, nil
 	}
 	for before, after := int64(-1), consumed(consumer); after != before; before, after = after, consumed(consumer) {
-		patient, cancel := context.WithTimeout(ctx, sealPatience)
+		patient, cancel := context.WithTimeout(ctx, realtime.Patience)
 		err := sh.awaitEnd(patient, at)
 		if cancel(); ctx.Err() != nil {
 			return 0, errors.New("it did not reach the end of its topic within the time limit")
@@ -55,7 +71,8 @@ func (sh *shard) seal(ctx context.Context, at time.Time) (revision int64, _ erro
 			break
 		}
 	}
-	revision, err := consumer.Seal(ctx)
+	v := sh.view.Load()
+	revision, err := consumer.Seal(ctx, v.paused && !v.behind && !v.held)
 	if t := sh.server.Storage.Catalog.State().Tables[sh.table.ID]; t != nil {
 		revision = max(revision, t.Revision) // another replica may have committed the rows
 	}
@@ -77,7 +94,7 @@ func (sh *shard) awaitEnd(ctx context.Context, at time.Time) error {
 		return nil
 	}
 	consumer.Probe()
-	for v := sh.view.Load(); (v.reachedEnd.Before(at) || v.held) && !v.paused && !v.gone; v = sh.view.Load() {
+	for v := sh.view.Load(); (v.reachedEnd.Before(at) || v.held) && v.consumes && !v.paused; v = sh.view.Load() {
 		select {
 		case <-v.outdated:
 		case <-ctx.Done():
@@ -121,7 +138,7 @@ func (s *Server) Status(_ context.Context, partitions bool) (all []rpc.ShardStat
 	now := time.Now()
 	for id, sh := range s.roster.Load().shards {
 		v, own := sh.view.Load(), realtime.Status{}
-		status := rpc.ShardStatus{ShardID: id, Ready: v.isReady(), Staleness: min(now.Sub(sh.freshAsOf(v, now)), ages)}
+		status := rpc.ShardStatus{ShardID: id, Ready: v.isReady(), Staleness: min(now.Sub(v.freshAt(now)), ages)}
 		if consumer := sh.consumer.Load(); consumer != nil && partitions {
 			own = consumer.Status()
 		}

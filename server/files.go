@@ -14,6 +14,7 @@ import (
 	"github.com/gamaydb/gamay/commit"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/segment"
+	"github.com/gamaydb/gamay/vector"
 )
 
 const (
@@ -152,6 +153,25 @@ func (f *files) unmended() error {
 		}
 	}
 	return nil
+}
+
+// hasOthers reports whether dropOthers would drop any.
+func (f *files) hasOthers(records []catalog.Segment) bool {
+	others := len(f.copies)
+	for _, record := range records {
+		others -= vector.Bit(f.copies[record.Name] != nil)
+	}
+	return others > 0
+}
+
+// prefetch makes local copies of segments that are about to be committed.
+func (f *files) prefetch(ctx context.Context, records []catalog.Segment) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(commit.Transfers)
+	for _, record := range records {
+		group.Go(func() error { return f.archive.Fetch(ctx, f.tableID, f.local(record)) })
+	}
+	return group.Wait()
 }
 
 // dropOthers lets go of the open segments that are not among the records.

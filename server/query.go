@@ -115,7 +115,7 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		} else if v.snapshots[stream].Sealed.Release(); err != nil {
 			return sh.explain(err, request.Call.Deadline)
 		}
-		reply.Include(sh.freshAsOf(v, arrived).UnixMilli(), v.hasGaps)
+		reply.Include(v.freshAt(arrived).UnixMilli(), v.hasGaps)
 	}
 	return nil
 }
@@ -141,13 +141,6 @@ func (sh *shard) explain(err error, deadline time.Time) error {
 	return errcode.Unavailable.Errorf("%w; %w", err, v.err)
 }
 
-func (sh *shard) freshAsOf(v *view, now time.Time) time.Time {
-	if sh.table.KafkaTopic == "" {
-		return now
-	}
-	return v.freshAsOf
-}
-
 // pin waits for a view that is good enough for the request, and holds a stream's segments in it.
 func (sh *shard) pin(request *rpc.Request, ref rpc.Shard, stream catalog.Stream, arrived time.Time) (*view, error) {
 	for probed := false; ; {
@@ -157,7 +150,7 @@ func (sh *shard) pin(request *rpc.Request, ref rpc.Shard, stream catalog.Stream,
 		} else if request.ExactEpoch && v.epoch > ref.Epoch || v.shards > ref.Of {
 			return nil, rpc.Outdated.Errorf("table %q has changed, and the broker has not heard of it from etcd", sh.table.Name)
 		}
-		code, lack := sh.lack(v, request, ref.Epoch, arrived)
+		code, lack := v.lack(request, ref.Epoch, arrived)
 		if lack == "" {
 			if v.snapshots[stream].Sealed.Acquire() {
 				return v, nil
@@ -182,14 +175,14 @@ func (sh *shard) pin(request *rpc.Request, ref rpc.Shard, stream catalog.Stream,
 }
 
 // lack says why a view cannot answer a request, or returns "".
-func (sh *shard) lack(v *view, request *rpc.Request, epoch int64, arrived time.Time) (errcode.Code, string) {
-	freshAsOf, limited := sh.freshAsOf(v, arrived), request.MaxStaleness != rpc.NoStalenessLimit
+func (v *view) lack(request *rpc.Request, epoch int64, arrived time.Time) (errcode.Code, string) {
+	freshAsOf, limited := v.freshAt(arrived), request.MaxStaleness != rpc.NoStalenessLimit
 	switch {
 	case v.epoch < epoch && v.err != nil:
 		return errcode.Unavailable, fmt.Sprintf("cannot be loaded: %v", v.err)
 	case v.epoch < epoch:
 		return errcode.Unavailable, "is still loading its segments"
-	case request.WaitForLatest && sh.table.KafkaTopic != "" && v.reachedEnd.Before(arrived):
+	case request.WaitForLatest && v.consumes && v.reachedEnd.Before(arrived):
 		return errcode.Timeout, "did not reach the end of its topic within the time limit"
 	case limited && arrived.Sub(freshAsOf) > request.MaxStaleness:
 		return errcode.Unavailable, "is staler than max_staleness_ms allows"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/commit"
+	"github.com/gamaydb/gamay/disk"
 	"github.com/gamaydb/gamay/realtime"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/segment"
@@ -42,13 +43,17 @@ func (s *Server) newShard(t *catalog.Table, number int, shared families, end con
 	// Each consumer commits as soon as it has reached Kafka, so without a checkpoint no row has been in an answer for long.
 	isNew := t.Placed == t.Created && t.Created > s.startedAt && t.Checkpoint(number).Sequence == 0
 	sh.next.behind = t.Spec.KafkaTopic != "" && !isNew
-	sh.view.Store(&view{behind: sh.next.behind, outdated: make(chan struct{})})
+	sh.next.consumes = t.Spec.KafkaTopic != ""
+	sh.view.Store(&view{behind: sh.next.behind, consumes: sh.next.consumes, outdated: make(chan struct{})})
 	return sh
 }
 
 // run keeps the shard current with the catalog and its files whole, until ctx ends.
 func (sh *shard) run(ctx context.Context) {
-	defer func() { sh.close(errors.Is(context.Cause(ctx), errLost)) }()
+	defer func() {
+		sh.empty(view{condition: condition{gone: true}})
+		sh.files.dropOthers(nil, errors.Is(context.Cause(ctx), errLost))
+	}()
 	ticker := time.NewTicker(inspectionInterval)
 	defer ticker.Stop()
 	var tried *catalog.Table
@@ -97,11 +102,16 @@ func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) err
 	}
 	records := t.ShardSegments(sh.number)
 	lists, err := sh.files.open(ctx, records)
+	if errors.Is(err, disk.ErrFull) && sh.files.hasOthers(records) {
+		// Segments that were merged away hold the space which their successors need.
+		sh.empty(view{behind: t.Spec.KafkaTopic != "", condition: condition{err: err}})
+		sh.files.dropOthers(records, true)
+	}
 	if err != nil {
 		return err
 	}
-	checkpoint := t.Checkpoint(sh.number)
-	restart := sh.table.KafkaTopic != "" && (consumer == nil || sh.mustRestart(consumer, t))
+	checkpoint, consumes := t.Checkpoint(sh.number), t.Spec.KafkaTopic != ""
+	restart := consumer == nil && consumes || consumer != nil && sh.mustRestart(consumer, t)
 	if restart && consumer != nil {
 		consumer.Stop()
 	}
@@ -111,11 +121,13 @@ func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) err
 		}
 		sh.setCommitted(lists, checkpoint.Sequence)
 		sh.next.epoch, sh.next.shards, sh.next.revision, sh.next.paused = t.Epoch, t.Spec.Shards, revision, t.Paused > 0
-		if t.AtRest(sh.number) {
+		if sh.next.consumes = consumes; !consumes || t.AtRest(sh.number) {
 			sh.letGo()
 			sh.next.behind = false
 		}
-		if s := sh.server; restart { // within this step, so that whoever waits for the view finds the consumer
+		if s := sh.server; !consumes {
+			sh.consumer.Store(nil)
+		} else if restart { // within this step, so that whoever waits for the view finds the consumer
 			sh.consuming = t
 			sh.consumer.Store(realtime.Start(realtime.Config{Table: t.Spec, Family: sh.files.families[catalog.Rows], Shard: sh.number,
 				Checkpoint: checkpoint, Paused: t.Paused > 0, Storage: s.Storage, Folders: s.Folders, Budget: s.budget, Owner: sh}))
@@ -145,22 +157,21 @@ func (sh *shard) Written(sequence int64, written []commit.File) (err error) {
 	return nil
 }
 
-// Leads implements realtime.Owner.
-func (sh *shard) Leads() bool {
+// Role implements realtime.Owner.
+func (sh *shard) Role() (leads, alone bool) {
 	state := sh.server.Storage.Catalog.State()
 	t := state.Tables[sh.table.ID]
-	return t != nil && state.Lead(t, sh.number) == sh.server.Identity.ID
+	return t != nil && state.Lead(t, sh.number) == sh.server.Identity.ID, t != nil && len(t.Placement[sh.number]) == 1
 }
 
-// close stops the shard. Queries that are under way keep their segments mapped until they finish.
-func (sh *shard) close(deleteFiles bool) {
+// empty stops the consumer and takes all rows out of the views. Queries that are under way keep their segments mapped.
+func (sh *shard) empty(next view) {
 	if consumer := sh.consumer.Swap(nil); consumer != nil {
 		consumer.Stop()
 	}
 	sh.update(func() {
 		sh.letGo()
 		sh.setCommitted([catalog.Streams][]*segment.Sealed{}, math.MaxInt64)
-		sh.next = view{condition: condition{gone: true}}
+		sh.next = next
 	})
-	sh.files.dropOthers(nil, deleteFiles)
 }

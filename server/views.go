@@ -16,11 +16,11 @@ import (
 
 // view is a shard at one moment. It is immutable.
 type view struct {
-	snapshots [catalog.Streams]segment.Snapshot
-	offsets   catalog.Offsets
-	epoch     int64 // 0 until the segments are loaded
-	shards    int   // of the table
-	hasGaps   bool
+	snapshots         [catalog.Streams]segment.Snapshot
+	offsets           catalog.Offsets
+	epoch             int64 // 0 until the segments are loaded
+	shards            int   // of the table
+	consumes, hasGaps bool
 	// reachedEnd is by this server's clock. freshAsOf may be later, by that of the checkpoint's writer.
 	freshAsOf, reachedEnd time.Time
 	// behind says that earlier answers may have had rows which this view lacks.
@@ -134,6 +134,14 @@ func (vs *views) fill(v *view) {
 	v.hasGaps = len(gaps.Consuming)+gaps.Sealed.Len() > 0
 }
 
+// freshAt returns freshAsOf, which is now for a table that takes only imports.
+func (v *view) freshAt(now time.Time) time.Time {
+	if !v.consumes {
+		return now
+	}
+	return v.freshAsOf
+}
+
 func (v *view) isDamaged() bool {
 	return slices.ContainsFunc(v.snapshots[:], func(s segment.Snapshot) bool { return s.Sealed.Damage() != nil })
 }
@@ -167,9 +175,13 @@ func (vs *views) writtenIsDamaged() bool {
 
 // awaitLoaded waits until the shard has loaded the catalog's given revision.
 func (vs *views) awaitLoaded(ctx context.Context, revision int64) error {
+	start := time.Now()
 	for v := vs.view.Load(); v.revision < revision && !v.gone; v = vs.view.Load() {
 		select {
 		case <-v.outdated:
+			if v.err != nil && time.Since(start) > realtime.Patience {
+				return v.err
+			}
 		case <-ctx.Done():
 			return cmp.Or(v.err, ctx.Err())
 		}

@@ -69,10 +69,7 @@ func (m *Members) AddServer() *Server {
 	s.Config = node.ServerConfig{Listen: anyPort, Advertise: s.FromBrokers.Address, DataDir: m.t.TempDir(), ClusterSettings: m.settings, ServerSettings: serverSettings}
 	s.Config.Etcd, m.Servers = []string{s.ToEtcd.Address}, append(m.Servers, s)
 	s.Start()
-	m.t.Cleanup(func() {
-		s.ToEtcd.Mend()
-		s.Stop()
-	})
+	m.t.Cleanup(func() { s.Stop() })
 	return s
 }
 
@@ -90,9 +87,6 @@ func (m *Members) AddBroker() (*Bed, *rig.Link) {
 	config.Etcd = []string{toEtcd.Address}
 	broker, err := node.StartBroker(m.t.Context(), config)
 	Must(m.t, err)
-	m.t.Cleanup(func() {
-		toEtcd.Mend()
-		broker.Stop()
-	})
+	m.t.Cleanup(broker.Stop)
 	return &Bed{t: m.t, Client: client.Client{URL: "http://" + broker.Address, Token: AdminToken}, stop: broker.Stop}, toEtcd
 }

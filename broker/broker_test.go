@@ -26,7 +26,7 @@ func TestALostServerGivesErrorsUntilItsShardsHaveMoved(t *testing.T) {
 		}
 		return nil
 	})
-	bed.Want("SELECT shards FROM system.servers", "2")
+	bed.Want("SELECT shards, (SELECT COUNT(*) FROM t) FROM system.servers", "2 4")
 }
 
 func TestImportsAppearWholeAcrossShards(t *testing.T) {

@@ -84,12 +84,7 @@ func (t *target) errDown() error {
 }
 
 // Table implements plan.Tables.
-func (r *routes) Table(name string) *schema.Table {
-	if t := r.state.Named(name); t != nil {
-		return t.Spec
-	}
-	return cmp.Or(schema.Find(name, realtime.RejectsTable, realtime.GapsTable), findView(name))
-}
+func (r *routes) Table(name string) *schema.Table { return realtime.FindTable(r.state, name) }
 
 // All implements plan.Tables.
 func (r *routes) All() []*schema.Table {

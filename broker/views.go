@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/catalog"
@@ -28,26 +27,8 @@ type source struct {
 
 // views are the system tables that the broker makes up from the catalog, anew for each query.
 var views = map[*schema.Table]func(context.Context, source, emitter) error{
-	schema.SystemTable("tables", "name VARCHAR, id VARCHAR, shards INT, kafka_topic VARCHAR, "+
-		"segments BIGINT, sealed_rows BIGINT, bytes BIGINT"): listTables,
-	schema.SystemTable("segments", "table VARCHAR, name VARCHAR, shard INT, server VARCHAR, rows BIGINT, bytes BIGINT, "+
-		"min_time TIMESTAMP, max_time TIMESTAMP, import_id VARCHAR"): listSegments,
-	schema.SystemTable("partitions", "table VARCHAR, partition INT, shard INT, server VARCHAR, sealed_offset BIGINT, "+
-		"offset BIGINT, end_offset BIGINT, lag BIGINT, error VARCHAR"): listPartitions,
-	schema.SystemTable("imports", "table VARCHAR, import_id VARCHAR, ts TIMESTAMP, rows BIGINT"):             listImports,
-	schema.SystemTable("servers", "id VARCHAR, address VARCHAR, zone VARCHAR, shards INT, draining BOOLEAN"): listServers,
-	schema.SystemTable("replicas", "table VARCHAR, shard INT, server VARCHAR, leads BOOLEAN, leaving BOOLEAN, ready BOOLEAN, "+
-		"staleness_ms BIGINT, error VARCHAR"): listReplicas,
-	schema.SystemTable("backups", "cluster VARCHAR, ts TIMESTAMP, revision BIGINT"): listBackups,
-}
-
-func findView(name string) *schema.Table {
-	for t := range views {
-		if strings.EqualFold(t.Name, name) {
-			return t
-		}
-	}
-	return nil
+	catalog.TablesView: listTables, catalog.SegmentsView: listSegments, catalog.PartitionsView: listPartitions,
+	catalog.ReplicasView: listReplicas, catalog.ImportsView: listImports, catalog.ServersView: listServers, catalog.BackupsView: listBackups,
 }
 
 // scanView puts a view's rows in a segment, so that it is queried like any table.

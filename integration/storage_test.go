@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -55,31 +56,60 @@ func TestS3KeepsFilesAndLosesOrphans(t *testing.T) {
 	}
 }
 
-func TestAFullDiskSlowsIngestionAndSaysWhy(t *testing.T) {
+// onSmallDisk starts cmd/NAME with a data folder of some MiB. fill has something else take all that
+// Gamay would use of it, and returns the way to give that back.
+func onSmallDisk(t *testing.T, r *rig.Rig, mebibytes int, name string, args ...string) (p *rig.Process, fill func() (free func())) {
 	if exec.Command("unshare", "--map-root-user", "--mount", "true").Run() != nil {
 		t.Skip("a small disk needs a mount namespace")
 	}
-	const rows, diskMiB = 60_000, 300
-	ctx, r, kafka := t.Context(), newRig(t), testbed.FakeKafka(t)
-	address, folder := r.Address(), r.Path("disk")
-	testbed.Must(t, os.Mkdir(folder, 0o700))
-	node := must(r.Start(ctx, address, "unshare", "--map-root-user", "--mount", "sh", "-c",
-		fmt.Sprintf(`mount -t tmpfs -o size=%dm disk "$1" && exec "$2" serve --data-dir "$1" --listen "$3"`, diskMiB),
-		"sh", folder, must(r.Build(ctx, "gamay", "./cmd/gamay"))(t), address))(t)
-	admin := r.Admin(node)
-	must(admin.SQL(ctx, fmt.Sprintf("CREATE TABLE t (id INT, text VARCHAR) WITH (%s, seal_rows = 2000)", kafka.NewTopic("t", 1))))(t)
-
-	// Something else fills the disk, up to just short of what Gamay leaves free.
-	ballast := must(os.Create(fmt.Sprintf("/proc/%d/root%s/ballast", node.PID(), folder)))(t)
-	defer ballast.Close()
-	for full := false; !full; {
-		_, err := disk.Sparing(ballast).Write(make([]byte, 256<<10))
-		full = err != nil
+	address, folder, program := r.Address(), t.TempDir(), must(r.Build(t.Context(), name, "./cmd/"+name))(t)
+	script := fmt.Sprintf(`mount -t tmpfs -o size=%dm disk "$0" && exec "$@" --data-dir "$0" --listen %s`, mebibytes, address)
+	p = must(r.Start(t.Context(), address, "unshare", append([]string{"--map-root-user", "--mount", "sh", "-c", script, folder, program}, args...)...))(t)
+	return p, func() func() {
+		ballast := must(os.Create(fmt.Sprintf("/proc/%d/root%s/ballast", p.PID(), folder)))(t)
+		t.Cleanup(func() { _ = ballast.Close() })
+		for err := error(nil); err == nil; {
+			_, err = disk.Sparing(ballast).Write(make([]byte, 256<<10))
+		}
+		return func() { testbed.Must(t, ballast.Truncate(0)) }
 	}
-	var records []string
+}
+
+func wordyRecords(rows int) (records []string) {
 	for id := range rows {
 		records = append(records, fmt.Sprintf(`{"id": %d, "text": "%s"}`, id, rand.Text()))
 	}
+	return records
+}
+
+func TestAFullReplicaMakesRoomForAnothersMerge(t *testing.T) {
+	ctx, r := t.Context(), newRig(t)
+	etcd, deep := must(r.Etcd(ctx, 1))(t)[0].Address, "file://"+r.Path("deep")
+	cluster := r.NewCluster([]string{etcd}, deep)
+	testbed.Must(t, cmp.Or(cluster.AddServer(ctx), cluster.AddBroker(ctx)))
+	admin := r.Admin(cluster.Brokers[0])
+	must(admin.SQL(ctx, "CREATE TABLE t (id INT, text VARCHAR)"))(t)
+	for range 2 {
+		must(admin.Import(ctx, "t", "json", "", strings.NewReader(strings.Join(wordyRecords(50_000), "\n"))))(t)
+	}
+	_, fill := onSmallDisk(t, r, 50, "server", "--etcd", etcd, "--deep-store", deep)
+	const ready = "SELECT COUNT(*) FROM system.replicas WHERE ready"
+	testbed.Await(t, admin, ready, "2")
+	fill()
+	must(admin.SQL(ctx, "ALTER TABLE t COMPACT"))(t)
+	testbed.Await(t, admin, ready, "2")
+	cluster.Servers[0].Kill()
+	testbed.Await(t, admin, "SELECT COUNT(*), (SELECT COUNT(*) FROM system.segments) FROM t", "100000 1")
+	testbed.Await(t, admin, ready, "1")
+}
+
+func TestAFullDiskSlowsIngestionAndSaysWhy(t *testing.T) {
+	const rows = 60_000
+	ctx, r, kafka := t.Context(), newRig(t), testbed.FakeKafka(t)
+	node, fill := onSmallDisk(t, r, 300, "gamay", "serve")
+	admin := r.Admin(node)
+	must(admin.SQL(ctx, fmt.Sprintf("CREATE TABLE t (id INT, text VARCHAR) WITH (%s, seal_rows = 2000)", kafka.NewTopic("t", 1))))(t)
+	free, records := fill(), wordyRecords(rows)
 	kafka.Produce("t", []int32{0}, records...)
 	testbed.Await(t, admin, "SELECT lag > 0, error LIKE 'consumption waits%is full%' FROM system.partitions", "true true")
 	testbed.Await(t, admin, fmt.Sprintf("SELECT COUNT(*) = MAX(id) + 1, COUNT(*) < %d FROM t", rows), "true true")
@@ -88,6 +118,6 @@ func TestAFullDiskSlowsIngestionAndSaysWhy(t *testing.T) {
 	}
 	must(admin.SQL(ctx, "CREATE TABLE small (n INT)"))(t)
 
-	testbed.Must(t, ballast.Truncate(0))
+	free()
 	testbed.Await(t, admin, "SELECT COUNT(*), COUNT(DISTINCT id) FROM t", fmt.Sprint(rows, rows))
 }

@@ -18,6 +18,14 @@ var (
 		"ts TIMESTAMP, table VARCHAR, partition INT, first_offset BIGINT, last_offset BIGINT, reason VARCHAR")
 )
 
+// FindTable returns anything that a query can name, or nil.
+func FindTable(state *catalog.State, name string) *schema.Table {
+	if t := state.Spec(name); t != nil {
+		return t
+	}
+	return schema.Find(name, RejectsTable, GapsTable)
+}
+
 // StreamTable returns the table that describes the rows of one of t's streams.
 func StreamTable(t *schema.Table, stream catalog.Stream) *schema.Table {
 	return [...]*schema.Table{catalog.Rows: t, catalog.Rejects: RejectsTable, catalog.Gaps: GapsTable}[stream]

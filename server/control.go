@@ -57,7 +57,7 @@ func (s *Server) Seal(ctx context.Context, ref rpc.Shard) (revision int64, _ err
 // seal seals all that Kafka held at a time, or less if Kafka is away or the consumer is paused or stuck.
 func (sh *shard) seal(ctx context.Context, at time.Time) (revision int64, _ error) {
 	consumer := sh.consumer.Load()
-	if sh.view.Load().gone {
+	if v := sh.view.Load(); v.gone || v.consumes && consumer == nil {
 		return 0, errNotHere
 	} else if consumer == nil {
 		return 0, nil

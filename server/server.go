@@ -132,10 +132,7 @@ func (s *Server) familiesOf(t *schema.Table, rosters ...*roster) families {
 
 // Table implements plan.Tables.
 func (s *Server) Table(name string) *schema.Table {
-	if t := s.Storage.Catalog.State().Named(name); t != nil {
-		return t.Spec
-	}
-	return schema.Find(name, realtime.RejectsTable, realtime.GapsTable)
+	return realtime.FindTable(s.Storage.Catalog.State(), name)
 }
 
 // All implements plan.Tables. The broker has planned the query before, and suggested any name.

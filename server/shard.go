@@ -40,12 +40,21 @@ type shard struct {
 func (s *Server) newShard(t *catalog.Table, number int, shared families, end context.CancelCauseFunc) *shard {
 	sh := &shard{server: s, table: t.Spec, number: number, end: end, mendNow: make(chan struct{}, 1),
 		files: files{archive: s.Storage.Own(), tableID: t.Spec.ID, folder: s.Folders.Cache, families: shared, copies: map[string]*localCopy{}}}
+	sh.next = unloaded(t)
 	// Each consumer commits as soon as it has reached Kafka, so without a checkpoint no row has been in an answer for long.
-	isNew := t.Placed == t.Created && t.Created > s.startedAt && t.Checkpoint(number).Sequence == 0
-	sh.next.behind = t.Spec.KafkaTopic != "" && !isNew
-	sh.next.consumes = t.Spec.KafkaTopic != ""
-	sh.view.Store(&view{behind: sh.next.behind, consumes: sh.next.consumes, outdated: make(chan struct{})})
+	if t.Placed == t.Created && t.Created > s.startedAt && t.Checkpoint(number).Sequence == 0 {
+		sh.next.behind = false
+	}
+	first := sh.next
+	first.outdated = make(chan struct{})
+	sh.view.Store(&first)
 	return sh
+}
+
+// unloaded returns the view of a shard that has yet to load and catch up.
+func unloaded(t *catalog.Table) view {
+	consumes := t.Spec.KafkaTopic != ""
+	return view{consumes: consumes, behind: consumes}
 }
 
 // run keeps the shard current with the catalog and its files whole, until ctx ends.
@@ -104,7 +113,7 @@ func (sh *shard) load(ctx context.Context, t *catalog.Table, revision int64) err
 	lists, err := sh.files.open(ctx, records)
 	if errors.Is(err, disk.ErrFull) && sh.files.hasOthers(records) {
 		// Segments that were merged away hold the space which their successors need.
-		sh.empty(view{behind: t.Spec.KafkaTopic != "", condition: condition{err: err}})
+		sh.empty(unloaded(t))
 		sh.files.dropOthers(records, true)
 	}
 	if err != nil {

@@ -86,6 +86,9 @@ func FuzzParse(f *testing.F) {
 		f.Add("EXPLAIN SELECT DISTINCT " + text + "\nAS x FROM t u LEFT JOIN (SELECT 1) v(k) USING (k) WHERE a GROUP BY 1 HAVING b ORDER BY c DESC NULLS FIRST LIMIT 1 OFFSET 2")
 	}
 	f.Add("CREATE TABLE IF NOT EXISTS t (a INT NOT NULL, b DOUBLE PRECISION) WITH (x = 'y', z = 1)")
+	f.Add("ALTER TABLE t SET (x = 'y', z = 1)")
+	f.Add("ALTER SERVER 'a' DRAIN")
+	f.Add("RESTORE FROM 's3://b' WITH (cluster = 'c')")
 	f.Fuzz(func(t *testing.T, text string) {
 		statement, err := Parse(text, nil)
 		if err != nil && errcode.Of(err) == errcode.Internal {

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/importer"
 	"github.com/gamaydb/gamay/schema"
+	"github.com/gamaydb/gamay/tenancy"
 	"github.com/gamaydb/gamay/tenancy/auth"
 )
 
@@ -29,7 +29,7 @@ func (id *tenantID) UnmarshalJSON(data []byte) error {
 }
 
 func (s *service) mintToken(c *call) (err error) {
-	if err := c.scope.RequireAdmin("making a token"); err != nil {
+	if err := c.scope.Require(tenancy.Mints, "making a token"); err != nil {
 		return err
 	}
 	var raw bytes.Buffer
@@ -61,10 +61,11 @@ func (s *service) mintToken(c *call) (err error) {
 	return err
 }
 
-func (s *service) importFile(c *call, table string) error {
+func (s *service) importFile(c *call) error {
+	table, _ := between(string(c.Path()), importPrefix, importSuffix)
 	body := c.body()
 	body.patient = true
-	outcome, err := s.Broker.Import(context.Background(), c.scope, strings.Clone(table), importer.File{
+	outcome, err := s.Broker.Import(context.Background(), c.scope, table, importer.File{
 		Format: string(c.QueryArgs().Peek("format")), Content: &body, Key: string(c.Request.Header.Peek("Idempotency-Key"))})
 	if err != nil {
 		return err

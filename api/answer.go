@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/gamaydb/gamay/broker"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/schema"
@@ -33,9 +35,9 @@ func appendAnswer(dst []byte, a *broker.Answer, arrived time.Time) []byte {
 	dst = strconv.AppendInt(append(dst, `,"star_tree_nodes":`...), a.TreeNodes, 10)
 	dst = strconv.AppendBool(append(dst, `,"has_gaps":`...), a.HasGaps)
 	if dst = append(dst, `,"fresh_as_of":`...); a.FreshAsOf == 0 {
-		return append(dst, "null}}\n"...)
+		return append(dst, "null}}"...)
 	}
-	return append(format.AppendJSON(dst, schema.Timestamp, vector.Value{Int: a.FreshAsOf}), "}}\n"...)
+	return append(format.AppendJSON(dst, schema.Timestamp, vector.Value{Int: a.FreshAsOf}), "}}"...)
 }
 
 func separate(dst []byte, position int) []byte {
@@ -43,4 +45,19 @@ func separate(dst []byte, position int) []byte {
 		return append(dst, ',')
 	}
 	return dst
+}
+
+// leastCompressed is a few packets, below which compressing costs more time than it saves.
+const leastCompressed = 4 << 10
+
+// compress applies gzip to a reply that is worth it, if the client accepts that.
+func (c *call) compress() {
+	plain := c.Response.Body()
+	if len(plain) < leastCompressed {
+		return
+	}
+	if c.Response.Header.Add(fasthttp.HeaderVary, fasthttp.HeaderAcceptEncoding); c.Request.Header.HasAcceptEncoding("gzip") {
+		c.Response.Header.SetContentEncoding("gzip")
+		c.Response.SetBodyRaw(fasthttp.AppendGzipBytesLevel(nil, plain, fasthttp.CompressBestSpeed))
+	}
 }

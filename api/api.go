@@ -89,19 +89,32 @@ func (s *service) route(c *call) (err error) {
 	if c.scope, err = s.authenticate(c); err != nil {
 		return err
 	}
-	switch table, isImport := between(path, "/v1/tables/", "/import"); {
-	case path != "/v1/query" && path != "/v1/tokens" && !isImport:
-		return errcode.NotFound.Errorf("there is nothing at %s", errcode.Quote(path))
-	case !c.IsPost():
-		c.Response.Header.Set(fasthttp.HeaderAllow, fasthttp.MethodPost)
-		return wrongMethod.Errorf("%s takes POST", errcode.Quote(path))
-	case isImport:
-		return s.importFile(c, table)
+	method, serve := fasthttp.MethodPost, (func(*service, *call) error)(nil)
+	switch _, isImport := between(path, importPrefix, importSuffix); {
+	case path == "/v1/query":
+		serve = func(s *service, c *call) error { return s.query(c, (*queryRequest).readStatement) }
+	case path == "/v1/batch":
+		serve = func(s *service, c *call) error { return s.query(c, (*queryRequest).readBatch) }
+	case strings.HasPrefix(path, namedPrefix) && path != namedPrefix:
+		method, serve = fasthttp.MethodGet, func(s *service, c *call) error { return s.query(c, (*queryRequest).readURL) }
 	case path == "/v1/tokens":
-		return s.mintToken(c)
+		serve = (*service).mintToken
+	case isImport:
+		serve = (*service).importFile
+	default:
+		return errcode.NotFound.Errorf("there is nothing at %s", errcode.Quote(path))
 	}
-	return s.query(c)
+	if string(c.Method()) != method {
+		c.Response.Header.Set(fasthttp.HeaderAllow, method)
+		return wrongMethod.Errorf("%s takes %s", errcode.Quote(path), method)
+	}
+	return serve(s, c)
 }
+
+const (
+	namedPrefix                = "/v1/queries/"
+	importPrefix, importSuffix = "/v1/tables/", "/import"
+)
 
 func between(s, prefix, suffix string) (string, bool) {
 	s, hasPrefix := strings.CutPrefix(s, prefix)

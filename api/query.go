@@ -2,164 +2,110 @@ package api
 
 import (
 	"bytes"
-	"io"
 	"strconv"
+	"strings"
 	"sync"
-	"time"
-	"unicode/utf8"
 
 	"github.com/go-faster/jx"
+	"github.com/valyala/fasthttp"
 
 	"github.com/gamaydb/gamay/broker"
-	"github.com/gamaydb/gamay/calendar"
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/sql"
 	"github.com/gamaydb/gamay/vector"
 )
 
-const largestPooledBody = 256 << 10
+const (
+	largestPooledBody = 256 << 10
+	mostBatched       = 64
+	largestBatchReply = 64 << 20
+)
 
-// queryRequest is the body of POST /v1/query. The statement's text aliases its buffers.
+// queryRequest is a request to one of the routes that run queries. Its texts alias its buffers.
 type queryRequest struct {
-	statement broker.Statement
-	raw       bytes.Buffer
-	text      []byte
-	decoder   jx.Decoder
+	broker.Request
+	raw     bytes.Buffer
+	text    []byte
+	decoder jx.Decoder
 }
 
 var queryRequests = sync.Pool{New: func() any { return new(queryRequest) }}
 
-func (s *service) query(c *call) error {
-	r, body := queryRequests.Get().(*queryRequest), c.body()
+// query runs the request that read fills in.
+func (s *service) query(c *call, read func(*queryRequest, *call) error) error {
+	r := queryRequests.Get().(*queryRequest)
 	defer func() {
-		if r.raw.Cap() <= largestPooledBody {
+		if clear(r.Queries); r.raw.Cap() <= largestPooledBody {
 			queryRequests.Put(r)
 		}
 	}()
-	if err := body.readInto(&r.raw); err != nil {
+	r.Request, r.text = broker.Request{Scope: c.scope, Queries: r.Queries[:0], Options: broker.DefaultOptions()}, r.text[:0]
+	if err := read(r, c); err != nil {
 		return err
 	}
-	if err := r.decode(r.raw.Bytes()); err != nil {
+	reply := c.Response.SwapBody(nil)[:0]
+	if r.Batch {
+		reply = append(reply, `{"results":[`...)
+	}
+	start := len(reply)
+	err := s.Broker.Execute(&r.Request, c.arrived, func(i int, answer *broker.Answer) error {
+		if i == 0 {
+			reply = reply[:start]
+		} else if len(reply) > largestBatchReply {
+			return errcode.LimitExceeded.Errorf("the answers before it pass the limit of %d MiB for a batch", largestBatchReply>>20)
+		}
+		reply = appendAnswer(separate(reply, i), answer, c.arrived)
+		return nil
+	})
+	if err != nil {
 		return err
+	} else if r.Batch {
+		reply = append(reply, "]}"...)
 	}
-	r.statement.Scope = c.scope
-	return s.Broker.Execute(&r.statement, c.arrived, func(answer *broker.Answer) {
-		c.SetContentType(jsonType)
-		c.Response.SwapBody(appendAnswer(c.Response.SwapBody(nil)[:0], answer, c.arrived))
-	})
-}
-
-func (r *queryRequest) decode(data []byte) error {
-	r.statement = broker.Statement{Options: broker.DefaultOptions()}
-	d := &r.decoder
-	if d.ResetBytes(bytes.TrimPrefix(data, []byte("\ufeff"))); d.Next() != jx.Object {
-		return errcode.BadRequest.Errorf(`the body must be a JSON object such as {"sql": "SELECT 1"}`)
-	}
-	var refusal error
-	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		refusal = r.field(d, vector.UnsafeString(name))
-		return refusal
-	})
-	switch {
-	case refusal != nil && errcode.Of(refusal) != errcode.Internal:
-		return refusal
-	case err != nil:
-		return errcode.BadRequest.Errorf("the body is not valid JSON: %v", err)
-	case d.Skip() != io.EOF: //nolint:errorlint // a wrapped EOF means a value cut short
-		return errcode.BadRequest.Errorf("the body is not valid JSON: there is more after the object")
-	case r.statement.SQL == "":
-		return errcode.BadRequest.Errorf(`the body's "sql" is missing or empty`)
-	}
+	c.SetContentType(jsonType)
+	c.Response.SwapBody(append(reply, '\n'))
+	c.compress()
 	return nil
 }
 
-func (r *queryRequest) field(d *jx.Decoder, name string) (err error) {
-	s := &r.statement
-	switch kind := d.Next(); {
-	case name == "sql" && kind == jx.String:
-		r.text, err = d.StrAppend(r.text[:0])
-		s.SQL = vector.UnsafeString(r.text)
+// readStatement reads the body of POST /v1/query, and readBatch that of POST /v1/batch.
+func (r *queryRequest) readStatement(c *call) error { return r.readBody(c, false) }
+func (r *queryRequest) readBatch(c *call) error     { return r.readBody(c, true) }
+
+func (r *queryRequest) readBody(c *call, batch bool) error {
+	body := c.body()
+	if err := body.readInto(&r.raw); err != nil {
 		return err
-	case name == "params" && kind == jx.Object:
-		s.Params = sql.Params{}
-		return eachLiteral(d, "parameter", func(name string, value sql.Literal) error {
-			s.Params[name] = value
-			return nil
-		})
-	case name == "options" && kind == jx.Object:
-		return eachLiteral(d, "option", func(name string, value sql.Literal) error { return setOption(&s.Options, name, value) })
-	case kind == jx.Null || kind == jx.Invalid:
-		return d.Skip()
 	}
-	return errcode.BadRequest.Errorf(`the body has a string "sql" and perhaps the objects "params" and "options"; it cannot have the %s %s`,
-		d.Next(), errcode.Quote(name))
+	return r.decode(r.raw.Bytes(), batch)
 }
 
-// eachLiteral reads an object whose values are SQL constants.
-func eachLiteral(d *jx.Decoder, what string, use func(name string, value sql.Literal) error) error {
-	var refusal error
-	err := d.Obj(func(d *jx.Decoder, name string) error {
-		value, ok, err := readLiteral(d)
-		if err != nil {
+// readURL reads GET /v1/queries/NAME, whose arguments are options if they start with an underscore.
+func (r *queryRequest) readURL(c *call) error {
+	c.discardBody()
+	c.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
+	q := broker.Query{Name: strings.TrimPrefix(string(c.Path()), namedPrefix), Params: sql.Params{}}
+	for name, text := range c.QueryArgs().All() {
+		value := sql.Literal{Type: schema.Varchar, Value: vector.Value{Str: string(text)}}
+		if _, repeated := q.Params[string(name)]; repeated {
+			return errcode.BadRequest.Errorf("the URL has parameter %s twice", errcode.Quote(string(name)))
+		} else if option, isOption := strings.CutPrefix(string(name), "_"); !isOption {
+			q.Params[string(name)] = value
+		} else if err := setOption(&r.Options, option, typed(value)); err != nil {
 			return err
-		} else if !ok {
-			refusal = errcode.BadRequest.Errorf("%s %s must be UTF-8 text, a number in range, a boolean or null", what, errcode.Quote(name))
-		} else {
-			refusal = use(name, value)
 		}
-		return refusal
-	})
-	if refusal != nil {
-		return refusal
 	}
-	return err
+	r.Queries = append(r.Queries, q)
+	return nil
 }
 
-func readLiteral(d *jx.Decoder) (value sql.Literal, ok bool, err error) {
-	switch kind := d.Next(); kind {
-	case jx.String:
-		text, err := d.Str()
-		return sql.Literal{Type: schema.Varchar, Value: vector.Value{Str: text}}, utf8.ValidString(text), err
-	case jx.Number:
-		raw, err := d.Raw()
-		value, ok = sql.ParseNumber(string(bytes.TrimSpace(raw)))
-		return value, ok, err
-	case jx.Bool:
-		flag, err := d.Bool()
-		return sql.Literal{Type: schema.Boolean, Value: vector.Bool(flag)}, true, err
-	default:
-		return sql.Literal{Value: vector.Value{Null: true}}, kind == jx.Null, d.Skip()
+// typed takes text for the number or the boolean that it spells, if it does.
+func typed(text sql.Literal) sql.Literal {
+	if n, err := strconv.ParseInt(text.Value.Str, 10, 64); err == nil {
+		return sql.Literal{Type: schema.BigInt, Value: vector.Value{Int: n}}
+	} else if text.Value.Str == "true" || text.Value.Str == "false" {
+		return sql.Literal{Type: schema.Boolean, Value: vector.Bool(text.Value.Str == "true")}
 	}
-}
-
-func setOption(o *broker.Options, name string, literal sql.Literal) (err error) {
-	const longest = 365 * calendar.Day
-	value := literal.Value
-	isMillis := literal.Type == schema.BigInt && 0 <= value.Int && value.Int <= longest
-	ok, want := isMillis, "a whole number of milliseconds, up to a year"
-	switch name {
-	case "timeout_ms":
-		o.Timeout, ok = time.Duration(value.Int)*time.Millisecond, isMillis && value.Int > 0
-	case "max_staleness_ms":
-		if !value.Null {
-			o.MaxStaleness = time.Duration(value.Int) * time.Millisecond
-		}
-	case "time_zone":
-		ok, want = literal.Type == schema.Varchar, "a name such as Europe/Paris"
-		o.Zone, err = calendar.Zone(value.Str)
-	case "use_indexes":
-		ok, want = literal.Type == schema.Boolean, "true or false"
-		o.PlainScan = ok && value.Int == 0
-	case "wait_for":
-		ok, want = value.Str == "latest", strconv.Quote("latest")
-		o.WaitForLatest = ok
-	default:
-		return errcode.BadRequest.Errorf("unknown option %s; the options are timeout_ms, time_zone, use_indexes, wait_for and max_staleness_ms",
-			errcode.Quote(name))
-	}
-	if !ok && !value.Null {
-		return errcode.BadRequest.Errorf("option %s takes %s", name, want)
-	}
-	return err
+	return text
 }

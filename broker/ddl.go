@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"log/slog"
 	"strconv"
 	"strings"
 	"time"
@@ -20,8 +21,9 @@ import (
 )
 
 // administer runs a statement that is not a query.
-func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, error) {
-	statement, err := sql.Parse(strings.Clone(s.SQL), s.Params)
+func (b *Broker) administer(s *Request, arrived time.Time) (*exec.Result, error) {
+	source := strings.Clone(s.Queries[0].SQL)
+	statement, err := sql.Parse(source, s.Queries[0].Params)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +36,7 @@ func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, erro
 	case *sql.Describe:
 		return b.describe(s.Scope, statement.Name)
 	}
-	if err := s.Scope.RequireAdmin("this statement"); err != nil {
+	if err := s.Scope.Require(tenancy.Administers, "this statement"); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), arrived.Add(s.timeout(usual)))
@@ -57,6 +59,16 @@ func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, erro
 		err = b.drain(ctx, statement)
 	case *sql.Restore:
 		result, err = b.restore(ctx, statement)
+	case *sql.CreateQuery:
+		err = b.createQuery(ctx, statement)
+	case *sql.DropQuery:
+		err = b.dropQuery(ctx, statement)
+	case *sql.CreateKey:
+		result, err = b.createKey(ctx, statement)
+	case *sql.DropKey:
+		err = b.dropKey(ctx, statement)
+	case *sql.ShowQueries:
+		return b.showQueries(), nil
 	case *sql.ShowCreateTable:
 		t, err := b.existing(ctx, statement.Name)
 		if err != nil {
@@ -66,6 +78,7 @@ func (b *Broker) administer(s *Statement, arrived time.Time) (*exec.Result, erro
 		result.Rows.AppendRow(text(sql.FormatCreateTable(&t.Spec.Definition)))
 		return result, nil
 	}
+	slog.Info("administered", "by", s.Scope, "statement", sql.Heading(source), "succeeded", err == nil)
 	if err != nil {
 		return nil, err
 	}

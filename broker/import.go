@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 // Import loads a file into the named table, and returns once queries see its rows.
 func (b *Broker) Import(ctx context.Context, scope tenancy.Scope, table string, file importer.File) (importer.Outcome, error) {
-	if err := scope.RequireAdmin("an import"); err != nil {
+	if err := scope.Require(tenancy.Writes, "an import"); err != nil {
 		return importer.Outcome{}, err
 	}
 	t, err := b.existing(ctx, table)
@@ -23,6 +24,7 @@ func (b *Broker) Import(ctx context.Context, scope tenancy.Scope, table string, 
 	}
 	outcome, err := b.importer.Import(ctx, t, file)
 	if err == nil {
+		slog.Info("imported", "by", scope, "table", t.Spec.Name, "rows", outcome.Rows, "repeated", outcome.Repeated)
 		err = b.backUp(ctx)
 	}
 	return outcome, err

@@ -19,19 +19,19 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// restore copies the tables of another cluster's backup. It skips those that an earlier try has restored.
+// restore copies another cluster's backup. It skips what an earlier try has restored.
 func (b *Broker) restore(ctx context.Context, s *sql.Restore) (*exec.Result, error) {
-	backup, tables, err := b.findBackup(ctx, s)
+	backup, content, err := b.findBackup(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	for _, image := range tables {
+	for _, image := range content.Tables {
 		if t := b.catalog.State().Named(image.Definition.Name); t != nil && t.Spec.ID != image.Definition.ID {
 			return nil, errcode.TableExists.Errorf("the backup has a table %q, and so has this cluster", t.Spec.Name)
 		}
 	}
 	result := newResult("table VARCHAR, sealed_rows BIGINT, cluster VARCHAR, backed_up_at TIMESTAMP")
-	for _, image := range tables {
+	for _, image := range content.Tables {
 		if err := b.restoreTable(ctx, backup.Archive, image); err != nil {
 			return nil, fmt.Errorf("restoring table %q: %w", image.Definition.Name, err)
 		}
@@ -42,6 +42,16 @@ func (b *Broker) restore(ctx context.Context, s *sql.Restore) (*exec.Result, err
 			}
 		}
 		result.Rows.AppendRow(text(image.Definition.Name), number(rows), text(backup.Cluster), number(backup.At.UnixMilli()))
+	}
+	for _, q := range content.Queries {
+		if _, err := b.catalog.PutQuery(ctx, *q, false); err != nil {
+			return nil, err
+		}
+	}
+	for _, key := range content.Keys {
+		if _, err := b.catalog.PutKey(ctx, key); err != nil {
+			return nil, err
+		}
 	}
 	return result, nil
 }
@@ -63,20 +73,20 @@ func (b *Broker) restoreTable(ctx context.Context, from commit.Archive, image ca
 }
 
 // findBackup returns the latest backup that the statement allows, if only one cluster has such a backup with tables.
-func (b *Broker) findBackup(ctx context.Context, s *sql.Restore) (found commit.Backup, tables []catalog.Image, err error) {
+func (b *Broker) findBackup(ctx context.Context, s *sql.Restore) (found commit.Backup, content commit.Content, err error) {
 	store := b.Storage.Store
 	if s.From != "" {
 		if store, err = deepstore.Open(s.From); err != nil {
-			return found, nil, err
+			return found, content, err
 		}
 	}
 	wanted, asOf, err := restoreOptions(s.Options)
 	if err != nil {
-		return found, nil, err
+		return found, content, err
 	}
 	clusters, err := store.Folders(ctx)
 	if err != nil {
-		return found, nil, err
+		return found, content, err
 	}
 	var candidates []string
 	for _, cluster := range clusters {
@@ -85,17 +95,17 @@ func (b *Broker) findBackup(ctx context.Context, s *sql.Restore) (found commit.B
 		}
 		backups, err := commit.Archive{Store: store, Cluster: cluster}.Backups(ctx)
 		if err != nil {
-			return found, nil, err
+			return found, content, err
 		}
 		if backups = slices.DeleteFunc(backups, func(b commit.Backup) bool { return b.At.UnixMilli() > asOf }); len(backups) == 0 {
 			continue
 		}
 		latest := backups[len(backups)-1]
-		if images, err := latest.Tables(ctx); err != nil {
-			return found, nil, fmt.Errorf("%w; it is of %s, and as_of chooses an earlier one", err, calendar.Format(latest.At.UnixMilli()))
-		} else if len(images) > 0 {
-			found, tables = latest, images
-			candidates = append(candidates, fmt.Sprintf("'%s' (%d tables at %s)", cluster, len(images), calendar.Format(latest.At.UnixMilli())))
+		if read, err := latest.Read(ctx); err != nil {
+			return found, content, fmt.Errorf("%w; it is of %s, and as_of chooses an earlier one", err, calendar.Format(latest.At.UnixMilli()))
+		} else if len(read.Tables) > 0 {
+			found, content = latest, read
+			candidates = append(candidates, fmt.Sprintf("'%s' (%d tables at %s)", cluster, len(read.Tables), calendar.Format(latest.At.UnixMilli())))
 		}
 	}
 	switch len(candidates) {
@@ -105,7 +115,7 @@ func (b *Broker) findBackup(ctx context.Context, s *sql.Restore) (found commit.B
 	default:
 		err = errcode.BadRequest.Errorf("several clusters have backups there; add WITH (cluster = '…') to choose among %s", strings.Join(candidates, ", "))
 	}
-	return found, tables, err
+	return found, content, err
 }
 
 func restoreOptions(options []schema.Option) (cluster string, asOf int64, _ error) {

@@ -55,7 +55,7 @@ type errand struct {
 
 // scatter adds every shard's rows to run.
 func (b *Broker) scatter(c *call, r *route, run *exec.Run) (err error) {
-	request, stage := &c.request, run.Plan()
+	request := &c.request
 	if request.ExactEpoch = r.oneEpoch; b.Local != nil {
 		request.Shards = r.shards
 		return b.Local.Scan(request, run, &c.reply)
@@ -63,7 +63,7 @@ func (b *Broker) scatter(c *call, r *route, run *exec.Run) (err error) {
 	e := &errand{message: request.Encode(), shards: len(r.targets), hedging: &b.hedging}
 	var legs []*leg
 	switch {
-	case stage.EarlierScan:
+	case request.EarlierScan:
 		legs = c.pinned[r]
 		err = e.askAgain(legs)
 	case !r.replicated:
@@ -79,7 +79,7 @@ func (b *Broker) scatter(c *call, r *route, run *exec.Run) (err error) {
 			}
 		}
 	}
-	if err == nil && stage.LaterScan {
+	if err == nil && request.LaterScan {
 		if c.pinned == nil {
 			c.pinned = map[*route][]*leg{}
 		}

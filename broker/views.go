@@ -28,7 +28,8 @@ type source struct {
 // views are the system tables that the broker makes up from the catalog, anew for each query.
 var views = map[*schema.Table]func(context.Context, source, emitter) error{
 	catalog.TablesView: listTables, catalog.SegmentsView: listSegments, catalog.PartitionsView: listPartitions,
-	catalog.ReplicasView: listReplicas, catalog.ImportsView: listImports, catalog.ServersView: listServers, catalog.BackupsView: listBackups,
+	catalog.ReplicasView: listReplicas, catalog.ImportsView: listImports, catalog.ServersView: listServers,
+	catalog.KeysView: listKeys, catalog.BackupsView: listBackups,
 }
 
 // scanView puts a view's rows in a segment, so that it is queried like any table.

@@ -13,7 +13,9 @@
 //	/gamay/tables/ID/segment/NAME         a list of one Segment, sealed or imported
 //	/gamay/tables/ID/merged/ATTEMPT       the list of Segments that a merge wrote
 //	/gamay/tables/ID/import/ID            Import
-//	/gamay/servers/ID                     Server, under a lease
+//	/gamay/queries/NAME                   schema.Query; the name is in lower case
+//	/gamay/keys/NAME                      Key, likewise
+//	/gamay/servers/ID Server, under a lease
 //	/gamay/draining/ID                    empty; that server is to have no shards
 //	/gamay/uploads/ATTEMPT empty, under a lease
 //	/gamay/leader/                        the election among brokers

@@ -24,6 +24,8 @@ const (
 	restoringPrefix = rootPrefix + "restoring/"
 	drainingPrefix  = rootPrefix + "draining/"
 	tablesPrefix    = rootPrefix + "tables/"
+	queriesPrefix   = rootPrefix + "queries/"
+	keysPrefix      = rootPrefix + "keys/"
 	serversPrefix   = rootPrefix + "servers/"
 	uploadsPrefix   = rootPrefix + "uploads/"
 	leaderPrefix    = rootPrefix + "leader"
@@ -52,10 +54,14 @@ type State struct {
 	Servers  map[string]Server
 	Draining map[string]bool // by server
 	Uploads  map[string]bool
+	// Queries and Keys are by name in lower case.
+	Queries map[string]*schema.Query
+	Keys    map[string]Key
 
-	staged   map[string]*Table // those that are being restored, and have no definition yet
-	byName   map[string]*Table
-	outdated chan struct{}
+	keysByHash map[string]Key
+	staged     map[string]*Table // those that are being restored, and have no definition yet
+	byName     map[string]*Table
+	outdated   chan struct{}
 }
 
 // Table is the state of one table. It is replaced whenever any part changes.
@@ -139,7 +145,8 @@ type draft struct {
 }
 
 func newDraft(from *State) *draft {
-	s := &State{Tables: cloned(from.Tables), Servers: cloned(from.Servers), Draining: cloned(from.Draining), Uploads: cloned(from.Uploads)}
+	s := &State{Tables: cloned(from.Tables), Servers: cloned(from.Servers), Draining: cloned(from.Draining), Uploads: cloned(from.Uploads),
+		Queries: cloned(from.Queries), Keys: cloned(from.Keys)}
 	maps.Copy(s.Tables, from.staged)
 	return &draft{s, map[string]bool{}}
 }
@@ -175,6 +182,10 @@ func (d *draft) apply(kv *mvccpb.KeyValue) (err error) {
 	key := string(kv.Key)
 	if id, ok := strings.CutPrefix(key, serversPrefix); ok {
 		err = store(d.Servers, id, kv, Server{ID: id})
+	} else if name, ok := strings.CutPrefix(key, queriesPrefix); ok {
+		err = store(d.Queries, name, kv, &schema.Query{})
+	} else if name, ok := strings.CutPrefix(key, keysPrefix); ok {
+		err = store(d.Keys, name, kv, Key{})
 	} else if attempt, ok := strings.CutPrefix(key, uploadsPrefix); ok {
 		mark(d.Uploads, attempt, kv)
 	} else if id, ok := strings.CutPrefix(key, drainingPrefix); ok {
@@ -236,6 +247,10 @@ func (t *Table) applyRun(key string, merged bool, kv *mvccpb.KeyValue) error {
 func (d *draft) finish(revision int64) *State {
 	d.Revision, d.outdated = revision, make(chan struct{})
 	d.byName, d.staged = make(map[string]*Table, len(d.Tables)), map[string]*Table{}
+	d.keysByHash = make(map[string]Key, len(d.Keys))
+	for _, key := range d.Keys {
+		d.keysByHash[key.SHA256] = key
+	}
 	for id, t := range d.Tables {
 		if t.Spec != nil {
 			d.byName[strings.ToLower(t.Spec.Name)] = t

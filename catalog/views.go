@@ -14,6 +14,7 @@ var (
 		"table VARCHAR, shard INT, server VARCHAR, leads BOOLEAN, leaving BOOLEAN, ready BOOLEAN, staleness_ms BIGINT, error VARCHAR")
 	ImportsView = schema.SystemTable("imports", "table VARCHAR, import_id VARCHAR, ts TIMESTAMP, rows BIGINT")
 	ServersView = schema.SystemTable("servers", "id VARCHAR, address VARCHAR, zone VARCHAR, shards INT, draining BOOLEAN")
+	KeysView    = schema.SystemTable("keys", "name VARCHAR, role VARCHAR, created_at TIMESTAMP")
 	BackupsView = schema.SystemTable("backups", "cluster VARCHAR, ts TIMESTAMP, revision BIGINT")
 )
 
@@ -22,5 +23,5 @@ func (s *State) Spec(name string) *schema.Table {
 	if t := s.Named(name); t != nil {
 		return t.Spec
 	}
-	return schema.Find(name, TablesView, SegmentsView, PartitionsView, ReplicasView, ImportsView, ServersView, BackupsView)
+	return schema.Find(name, TablesView, SegmentsView, PartitionsView, ReplicasView, ImportsView, ServersView, KeysView, BackupsView)
 }

@@ -77,9 +77,10 @@ func (c Client) Query(ctx context.Context, q Query) (*Result, error) {
 
 // Grant describes a tenant token. Empty fields take the server's defaults.
 type Grant struct {
-	Tenant string   `json:"tenant"`
-	TTL    string   `json:"ttl,omitempty"`
-	Tables []string `json:"tables,omitempty"`
+	Tenant  string   `json:"tenant"`
+	TTL     string   `json:"ttl,omitempty"`
+	Tables  []string `json:"tables,omitempty"`
+	Queries []string `json:"queries,omitempty"`
 }
 
 // Mint returns a new tenant token.

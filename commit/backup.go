@@ -14,6 +14,7 @@ import (
 
 	"github.com/gamaydb/gamay/catalog"
 	"github.com/gamaydb/gamay/errcode"
+	"github.com/gamaydb/gamay/schema"
 )
 
 const (
@@ -28,10 +29,12 @@ type Backup struct {
 	At       time.Time
 }
 
-// document is the content of a Backup. Its version is the catalog's.
-type document struct {
-	FormatVersion int             `json:"format_version"`
-	Tables        []catalog.Image `json:"tables"`
+// Content is what a Backup holds. Its version is the catalog's.
+type Content struct {
+	FormatVersion int                      `json:"format_version"`
+	Tables        []catalog.Image          `json:"tables"`
+	Queries       map[string]*schema.Query `json:"queries"`
+	Keys          map[string]catalog.Key   `json:"keys"`
 }
 
 func (b Backup) name() string {
@@ -45,7 +48,7 @@ func (s Storage) BackUp(ctx context.Context) error {
 }
 
 func (a Archive) backUp(ctx context.Context, state *catalog.State, now time.Time) (Backup, error) {
-	b, content := Backup{a, state.Revision, time.UnixMilli(now.UnixMilli())}, document{FormatVersion: catalog.FormatVersion}
+	b, content := Backup{a, state.Revision, time.UnixMilli(now.UnixMilli())}, Content{FormatVersion: catalog.FormatVersion, Queries: state.Queries, Keys: state.Keys}
 	for _, t := range state.Sorted() {
 		content.Tables = append(content.Tables, t.Image())
 	}
@@ -79,29 +82,29 @@ func (a Archive) backupsAmong(names []string) (backups []Backup) {
 	return backups
 }
 
-// Tables reads the backup.
-func (b Backup) Tables(ctx context.Context) ([]catalog.Image, error) {
+// Read returns the backup's content.
+func (b Backup) Read(ctx context.Context) (Content, error) {
 	body, err := b.Store.Get(ctx, b.name())
 	if err != nil {
-		return nil, errcode.Unavailable.Errorf("read backup %s: %w", b.name(), err)
+		return Content{}, errcode.Unavailable.Errorf("read backup %s: %w", b.name(), err)
 	}
 	defer body.Close()
 	packed, err := io.ReadAll(body)
 	if err != nil {
-		return nil, errcode.Unavailable.Errorf("read backup %s: %w", b.name(), err)
+		return Content{}, errcode.Unavailable.Errorf("read backup %s: %w", b.name(), err)
 	}
-	var content document
+	var content Content
 	if err := unpack(packed, &content); err != nil {
-		return nil, errcode.Corrupt.Errorf("backup %s is damaged: %w", b.name(), err)
+		return Content{}, errcode.Corrupt.Errorf("backup %s is damaged: %w", b.name(), err)
 	} else if content.FormatVersion != catalog.FormatVersion {
-		return nil, errcode.Unsupported.Errorf("backup %s has format version %d, and this release reads version %d",
+		return Content{}, errcode.Unsupported.Errorf("backup %s has format version %d, and this release reads version %d",
 			b.name(), content.FormatVersion, catalog.FormatVersion)
 	}
-	return content.Tables, nil
+	return content, nil
 }
 
 // unpack reads to the end, where gzip has its checksum.
-func unpack(packed []byte, content *document) error {
+func unpack(packed []byte, content *Content) error {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return err

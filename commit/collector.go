@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"time"
 
 	"github.com/gamaydb/gamay/catalog"
@@ -19,8 +20,8 @@ type Collector struct {
 	Retention time.Duration
 
 	unusedSince map[string]time.Time
-	// backedUp has the revision of each table in this collector's last backup.
-	backedUp map[string]int64
+	// backedUp is the state in this collector's last backup.
+	backedUp *catalog.State
 	// lastListed has the revision of the latest backup that lists a file, among those in read.
 	lastListed map[string]int64
 	read       map[string]bool
@@ -77,17 +78,12 @@ func (c *Collector) rotateBackups(ctx context.Context, backups []Backup, state *
 		return nil, fmt.Errorf("etcd is at revision %d, before backup %s, so nothing is collected; if it was rolled back, RESTORE into a new cluster",
 			state.Revision, backups[len(backups)-1].name())
 	}
-	revisions := map[string]int64{}
-	for id, t := range state.Tables {
-		revisions[id] = t.Revision
-	}
-	// A table's revision misses a deleted key, but the statements that only delete make backups themselves.
-	if len(backups) == 0 || c.backedUp == nil || !maps.Equal(revisions, c.backedUp) {
+	if len(backups) == 0 || c.backedUp == nil || !sameContent(state, c.backedUp) {
 		latest, err := c.Own().backUp(ctx, state, now)
 		if err != nil {
 			return nil, err
 		}
-		backups, c.backedUp = append(backups, latest), revisions
+		backups, c.backedUp = append(backups, latest), state
 	}
 	for ; len(backups) > 1 && now.Sub(backups[1].At) >= c.Retention; backups = backups[1:] {
 		if backups[0].name() == backups[1].name() {
@@ -97,6 +93,11 @@ func (c *Collector) rotateBackups(ctx context.Context, backups []Backup, state *
 		}
 	}
 	return c.pinned(ctx, backups)
+}
+
+func sameContent(a, b *catalog.State) bool {
+	return maps.EqualFunc(a.Tables, b.Tables, func(a, b *catalog.Table) bool { return a.Revision == b.Revision && a.Paused == b.Paused }) &&
+		maps.Equal(a.Keys, b.Keys) && reflect.DeepEqual(a.Queries, b.Queries)
 }
 
 // pinned reads each backup once. As the oldest go first, the latest that lists a file decides.
@@ -109,11 +110,11 @@ func (c *Collector) pinned(ctx context.Context, backups []Backup) (map[string]bo
 		if names[b.name()] = true; c.read[b.name()] {
 			continue
 		}
-		tables, err := b.Tables(ctx)
+		content, err := b.Read(ctx)
 		if err != nil && errcode.Of(err) != errcode.Corrupt { // a damaged one is of no use, and pins nothing
 			return nil, err
 		}
-		for _, t := range tables {
+		for _, t := range content.Tables {
 			for _, run := range t.Runs {
 				for _, s := range run {
 					name := b.segmentName(t.Definition.ID, s.Name)

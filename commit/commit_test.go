@@ -94,9 +94,9 @@ func TestABackupPinsItsFilesAndARestoreTakesItsOwnCopies(t *testing.T) {
 
 	restored := testbed.EmptyStorage(t)
 	restored.Store = original.Store
-	images, err := backup.Tables(ctx)
+	content, err := backup.Read(ctx)
 	testbed.Must(t, err)
-	testbed.Must(t, restored.Restore(ctx, backup.Archive, images[0], table.Placement, t.TempDir()))
+	testbed.Must(t, restored.Restore(ctx, backup.Archive, content.Tables[0], table.Placement, t.TempDir()))
 	own := &commit.Collector{Storage: restored}
 	want(own, 0, 1, 1)
 	want(collector, 6*time.Hour+2*time.Minute, 3, 1)

@@ -83,15 +83,16 @@ func (s *site) live(crashAt int, do func(*life) error) (crashedAt string) {
 
 // exec returns the first row of the answer. A crash leaves the statement behind.
 func (l *life) exec(sql string) (string, error) {
-	statement := &broker.Statement{Scope: tenancy.Admin(), SQL: sql, Options: broker.DefaultOptions()}
+	statement := &broker.Request{Scope: tenancy.Admin(), Queries: []broker.Query{{SQL: sql}}, Options: broker.DefaultOptions()}
 	statement.Options.WaitForLatest, statement.Options.Timeout = true, 30*time.Second
 	var row []int64
 	done := make(chan error, 1)
 	go func() {
-		done <- l.broker.Execute(statement, time.Now(), func(a *broker.Answer) {
+		done <- l.broker.Execute(statement, time.Now(), func(_ int, a *broker.Answer) error {
 			for _, column := range a.Rows {
 				row = append(row, column.Ints[0])
 			}
+			return nil
 		})
 	}()
 	select {

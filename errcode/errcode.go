@@ -58,6 +58,14 @@ func Of(err error) Code {
 	return Internal
 }
 
+// Unwrapped returns the error that has err's code, without what a library has put around it.
+func Unwrapped(err error) error {
+	if e, ok := errors.AsType[coded](err); ok {
+		return e
+	}
+	return err
+}
+
 // Quote quotes user text for a message, shortened so that the message stays readable.
 func Quote(text string) string {
 	const longest = 64

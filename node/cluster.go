@@ -74,14 +74,10 @@ func StartServer(ctx context.Context, config ServerConfig) (*Node, error) {
 		if err != nil {
 			return err
 		}
-		identity := catalog.Server{Address: config.Advertise, Zone: config.Zone, TLS: config.RPCCert+config.RPCKey != ""}
-		if identity.TLS {
-			secure, err := loadTLS("rpc", "", config.RPCCert, config.RPCKey)
-			if err != nil {
-				return err
-			}
-			n.listener = tls.NewListener(n.listener, secure)
+		if err := n.secure("rpc", config.RPCCert, config.RPCKey); err != nil {
+			return err
 		}
+		identity := catalog.Server{Address: config.Advertise, Zone: config.Zone, TLS: n.TLS}
 		if identity.ID, err = folder.Remember("server-id", catalog.NewID()); err != nil {
 			return err
 		}

@@ -28,8 +28,9 @@ const shutdownGrace = 10 * time.Second
 
 // Node is the running parts of one process.
 type Node struct {
-	// Address is where it listens.
+	// Address is where it listens, and TLS whether it does so over TLS.
 	Address string
+	TLS     bool
 
 	listener net.Listener
 	stops    []func()

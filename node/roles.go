@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"time"
 
 	"github.com/gamaydb/gamay/api"
@@ -20,8 +21,9 @@ type ServerSettings struct {
 
 // BrokerSettings are the flags of any process that has a broker.
 type BrokerSettings struct {
-	AdminToken      string        `placeholder:"SECRET" help:"The token that may do everything."`
-	JWTSecret       string        `name:"jwt-secret" placeholder:"SECRET" help:"The key that signs tenant tokens (HS256)."`
+	auth.Settings
+	TLSCert         string        `name:"tls-cert" placeholder:"FILE" help:"Answer clients only over TLS, with this certificate."`
+	TLSKey          string        `name:"tls-key" placeholder:"FILE" help:"The key of that certificate."`
 	CORSOrigins     []string      `name:"cors-origins" placeholder:"ORIGIN" help:"Web origins whose pages may send requests."`
 	BackupRetention time.Duration `default:"1h" help:"How long a backup of the catalog, and every file that it lists, stays after the next."`
 }
@@ -40,7 +42,12 @@ func (n *Node) AddServer(s ServerSettings, identity catalog.Server, storage comm
 
 // AddBroker starts a broker and its HTTP interface. It empties config.Folder.
 func (n *Node) AddBroker(s BrokerSettings, config broker.Config) error {
-	authority, err := auth.New(s.AdminToken, s.JWTSecret)
+	if err := n.secure("tls", s.TLSCert, s.TLSKey); err != nil {
+		return err
+	}
+	life, end := context.WithCancel(context.Background())
+	n.OnStop(end)
+	authority, err := auth.New(life, s.Settings, config.Storage.Catalog.State)
 	if err != nil {
 		return err
 	}

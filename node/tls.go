@@ -29,3 +29,15 @@ func loadTLS(prefix, ca, cert, key string) (*tls.Config, error) {
 	}
 	return config, nil
 }
+
+// secure makes the node answer only over TLS, if a certificate is given.
+func (n *Node) secure(prefix, cert, key string) error {
+	if cert+key == "" {
+		return nil
+	}
+	config, err := loadTLS(prefix, "", cert, key)
+	if err == nil {
+		n.listener, n.TLS = tls.NewListener(n.listener, config), true
+	}
+	return err
+}

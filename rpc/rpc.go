@@ -69,8 +69,10 @@ type Request struct {
 	// Stage is the one to run. Needs lists the Inputs of Call that it reads.
 	Stage int
 	Needs []int
-	// Statement tells this run of the statement from all others, if it scans a table more than once.
-	Statement uint64
+	// Statement tells this run of a statement or a batch from all others. EarlierScan and LaterScan say that
+	// it has other scans of the same table, which must see the same rows.
+	Statement              uint64
+	EarlierScan, LaterScan bool
 
 	Part
 	// ExactEpoch refuses a newer epoch too, because the answer is merged with others.

@@ -34,7 +34,7 @@ func (r *Request) Encode() Message {
 	for _, n := range [...]int64{r.Call.Now, int64(r.MaxStaleness), int64(r.Statement), int64(r.Stage)} {
 		dst = binary.AppendVarint(dst, n)
 	}
-	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.WaitForLatest} {
+	for _, flag := range [...]bool{r.Call.PlainScan, r.ExactEpoch, r.WaitForLatest, r.EarlierScan, r.LaterScan} {
 		dst = vector.AppendFlag(dst, flag)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(r.Needs)))
@@ -84,7 +84,7 @@ func decodeRequest(data []byte) (*Request, error) {
 	r := &Request{SQL: d.Str()}
 	for range d.Count() {
 		name, typ, null := d.Str(), d.Uint(), d.Flag()
-		if typ > uint64(schema.Timestamp) && typ != uint64(sql.HugeInteger) {
+		if typ > uint64(schema.Date) && typ != uint64(sql.HugeInteger) {
 			d.Fail()
 			break
 		}
@@ -102,6 +102,7 @@ func decodeRequest(data []byte) (*Request, error) {
 	r.Call.Now, r.MaxStaleness = d.Int(), time.Duration(d.Int())
 	r.Statement, r.Stage = uint64(d.Int()), int(d.Int())
 	r.Call.PlainScan, r.ExactEpoch, r.WaitForLatest = d.Flag(), d.Flag(), d.Flag()
+	r.EarlierScan, r.LaterScan = d.Flag(), d.Flag()
 	decodeInputs(&d, r)
 	r.Call.Deadline, r.Finish = time.Now().Add(time.Duration(d.Int())), d.Flag()
 	for range d.Count() {

@@ -98,6 +98,9 @@ func (t *Table) Position(name string) int {
 	return NoColumn
 }
 
+// IsSystem reports whether it is one of the system views.
+func (t *Table) IsSystem() bool { return strings.HasPrefix(t.ID, "system.") }
+
 // HasTree reports whether the table declares a star-tree.
 func (t *Table) HasTree() bool { return len(t.TreeDimensions) > 0 || t.TreeMetrics != "" }
 

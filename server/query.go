@@ -88,8 +88,7 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 
 // Scan implements rpc.Server.
 func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) error {
-	p, arrived := run.Plan(), time.Now()
-	table := p.Table
+	table, arrived := run.Plan().Table, time.Now()
 	s.queries.Add(1)
 	stream := realtime.StreamOf(table)
 	for _, ref := range request.Shards {
@@ -102,7 +101,7 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		}
 		var v *view
 		key := pinKey{request.Statement, sh, stream}
-		if p.EarlierScan {
+		if request.EarlierScan {
 			v, err = s.pins.take(key)
 		} else {
 			v, err = sh.pin(request, ref, stream, arrived)
@@ -110,7 +109,7 @@ func (s *Server) Scan(request *rpc.Request, run *exec.Run, reply *rpc.Reply) err
 		if err != nil {
 			return err
 		}
-		if err = run.Scan(v.snapshots[stream]); err == nil && p.LaterScan {
+		if err = run.Scan(v.snapshots[stream]); err == nil && request.LaterScan {
 			s.pins.keep(key, v, request.Call.Deadline)
 		} else if v.snapshots[stream].Sealed.Release(); err != nil {
 			return sh.explain(err, request.Call.Deadline)

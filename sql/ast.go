@@ -219,6 +219,24 @@ type Restore struct {
 	Options []schema.Option
 }
 
+// CreateQuery is CREATE QUERY.
+type CreateQuery struct {
+	schema.Query
+	Replace bool
+}
+
+// CreateKey is CREATE KEY.
+type CreateKey struct{ Name, Role string }
+
+// DropQuery is DROP QUERY.
+type DropQuery DropTable
+
+// DropKey is DROP KEY.
+type DropKey DropTable
+
+// ShowQueries is SHOW QUERIES.
+type ShowQueries struct{}
+
 // ShowTables is SHOW TABLES.
 type ShowTables struct{}
 
@@ -237,6 +255,11 @@ func (*SetOptions) statement()      {}
 func (*PauseTable) statement()      {}
 func (*DrainServer) statement()     {}
 func (*Restore) statement()         {}
+func (*CreateQuery) statement()     {}
+func (*CreateKey) statement()       {}
+func (*DropQuery) statement()       {}
+func (*DropKey) statement()         {}
+func (*ShowQueries) statement()     {}
 func (*ShowTables) statement()      {}
 func (*ShowCreateTable) statement() {}
 func (*Describe) statement()        {}

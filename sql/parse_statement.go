@@ -18,11 +18,11 @@ func (p *parser) statement() Statement {
 		query.Explain, query.Analyze = true, analyze
 		return query
 	case p.accept("create"):
-		return p.createTable()
+		return p.create()
 	case p.accept("drop"):
-		p.expect("table")
-		ifExists := p.acceptPair("if", "exists")
-		return &DropTable{Name: p.tableName(), IfExists: ifExists}
+		return p.drop()
+	case p.acceptPair("show", "queries"):
+		return &ShowQueries{}
 	case p.acceptPair("alter", "server"):
 		return p.alterServer()
 	case p.accept("alter"):
@@ -41,8 +41,40 @@ func (p *parser) statement() Statement {
 	return nil
 }
 
+func (p *parser) create() Statement {
+	switch {
+	case p.accept("table"):
+		return p.createTable()
+	case p.accept("query"):
+		return p.createQuery(false)
+	case p.acceptPair("or", "replace"):
+		p.expect("query")
+		return p.createQuery(true)
+	case p.accept("key"):
+		name := p.plainName("a key's name")
+		p.expect("role")
+		return &CreateKey{name, p.name("a role")}
+	}
+	p.expected("TABLE, QUERY or KEY")
+	return nil
+}
+
+func (p *parser) drop() Statement {
+	kind := p.token
+	if !p.accept("table") && !p.accept("query") && !p.accept("key") {
+		p.expected("TABLE, QUERY or KEY")
+	}
+	switch ifExists := p.acceptPair("if", "exists"); {
+	case kind.is("query"):
+		return &DropQuery{p.name("a query's name"), ifExists}
+	case kind.is("key"):
+		return &DropKey{p.name("a key's name"), ifExists}
+	default:
+		return &DropTable{p.tableName(), ifExists}
+	}
+}
+
 func (p *parser) createTable() *CreateTable {
-	p.expect("table")
 	s := &CreateTable{IfNotExists: p.acceptPair("if", "not")}
 	if s.IfNotExists {
 		p.expect("exists")
@@ -151,8 +183,14 @@ func (p *parser) size() int {
 }
 
 func (p *parser) option() schema.Option {
-	o := schema.Option{Name: strings.ToLower(p.name("an option's name"))}
+	name := strings.ToLower(p.name("an option's name"))
 	p.expect("=")
+	o := p.optionValue()
+	o.Name = name
+	return o
+}
+
+func (p *parser) optionValue() (o schema.Option) {
 	switch {
 	case p.token.kind == stringToken:
 		o.Value = unquote(p.advance().text)

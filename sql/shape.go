@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"strings"
+
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/vector"
 )
@@ -49,4 +51,15 @@ func IsQuery(text string) bool {
 	l := lexer{text: text}
 	t, err := l.next()
 	return err == nil && (t.is("select") || t.is("with") || t.is("(") || t.is("explain"))
+}
+
+// Heading returns a statement up to its first parenthesis or literal, which says what it does and holds no secret.
+func Heading(text string) string {
+	const mostWords = 8
+	var words []string
+	l := lexer{text: text}
+	for t, err := l.next(); err == nil && (t.kind == wordToken || t.kind == quotedNameToken) && len(words) < mostWords; t, err = l.next() {
+		words = append(words, t.text)
+	}
+	return strings.Join(words, " ")
 }

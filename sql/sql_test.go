@@ -87,6 +87,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("CREATE TABLE IF NOT EXISTS t (a INT NOT NULL, b DOUBLE PRECISION) WITH (x = 'y', z = 1)")
 	f.Add("ALTER TABLE t SET (x = 'y', z = 1)")
+	f.Add("CREATE OR REPLACE QUERY q(a INT DEFAULT -1, b TIMESTAMP, c VARCHAR DEFAULT NULL) AS SELECT :a, :b, :c")
+	f.Add("CREATE KEY k ROLE read")
 	f.Add("ALTER SERVER 'a' DRAIN")
 	f.Add("RESTORE FROM 's3://b' WITH (cluster = 'c')")
 	f.Fuzz(func(t *testing.T, text string) {

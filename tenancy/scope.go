@@ -16,41 +16,99 @@ import (
 	"github.com/gamaydb/gamay/vector"
 )
 
-// Scope is a verified identity: the admin, or one tenant.
+// Role is what an API key may do. These names are stored.
+type Role string
+
+// The roles. A tenant has none.
+const (
+	Administers Role = "admin"
+	Reads       Role = "read" // every tenant's rows, but no system view
+	Writes      Role = "write"
+	Mints       Role = "mint"
+)
+
+// ParseRole reads a role's name, in any case.
+func ParseRole(name string) (Role, error) {
+	role := Role(strings.ToLower(name))
+	if !slices.Contains([]Role{Administers, Reads, Writes, Mints}, role) {
+		return "", errcode.BadRequest.Errorf("a role is admin, read, write or mint, not %s", errcode.Quote(name))
+	}
+	return role, nil
+}
+
+// Scope is a verified identity: the admin, an API key with a role, or one tenant.
 type Scope struct {
-	admin  bool
-	tenant string
-	tables []string // nil means any table
+	role    Role
+	key     string // its name
+	tenant  string
+	tables  []string // nil means any table
+	queries []string // nil means any, and SQL too
 }
 
 // Admin returns the scope that reads every row and runs every statement.
-func Admin() Scope { return Scope{admin: true} }
+func Admin() Scope { return Scope{role: Administers} }
+
+// OfKey returns the scope of an API key.
+func OfKey(name string, role Role) Scope { return Scope{role: role, key: name} }
 
 // Tenant returns the scope of one tenant, limited to the named tables unless they are nil.
 func Tenant(id string, tables []string) Scope { return Scope{tenant: id, tables: tables} }
 
-// IsAdmin reports whether s is the admin's scope.
-func (s Scope) IsAdmin() bool { return s.admin }
+// OnlyQueries limits a scope to some named queries, unless they are nil.
+func (s Scope) OnlyQueries(names []string) Scope {
+	s.queries = names
+	return s
+}
 
-// TenantID returns the tenant's id, or "" for the admin.
+// IsAdmin reports whether s may do everything.
+func (s Scope) IsAdmin() bool { return s.role == Administers }
+
+// TenantID returns the tenant's id, or "" if s is not a tenant's.
 func (s Scope) TenantID() string { return s.tenant }
 
-// RequireAdmin returns an error, naming the action, unless s is the admin's scope.
-func (s Scope) RequireAdmin(action string) error {
-	if !s.admin {
-		return errcode.Forbidden.Errorf("%s needs the admin token", action)
+// String says who it is, for the log.
+func (s Scope) String() string {
+	switch {
+	case s.key != "":
+		return "key " + s.key
+	case s.IsAdmin():
+		return "the admin token"
+	}
+	return "tenant " + s.tenant
+}
+
+// Require returns an error, naming the action, unless s has the role or is an admin's.
+func (s Scope) Require(role Role, action string) error {
+	if s.role != role && !s.IsAdmin() {
+		return errcode.Forbidden.Errorf("%s needs the admin token, or a key with the role %s", action, role)
 	}
 	return nil
 }
 
+// RequireQuery returns an error unless s may run the named query, or SQL if the name is empty.
+func (s Scope) RequireQuery(name string) error {
+	switch {
+	case s.tenant == "":
+		return s.Require(Reads, "a query")
+	case s.queries == nil || name != "" && allows(s.queries, name):
+		return nil
+	case name == "":
+		return errcode.Forbidden.Errorf(`the token's "queries" claim limits it to named queries, so it may not run SQL`)
+	}
+	return errcode.Forbidden.Errorf(`the token's "queries" claim does not list %s`, errcode.Quote(name))
+}
+
+func allows(names []string, wanted string) bool {
+	return names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) })
+}
+
 // Access returns the rows of t that s may read, or an error if it may not use t at all.
 func (s Scope) Access(t *schema.Table) (Access, error) {
-	if s.admin {
+	if s.IsAdmin() || s.role == Reads && !t.IsSystem() {
 		return Access{table: t.ID, all: true}, nil
 	}
-	listed := s.tables == nil || slices.ContainsFunc(s.tables, func(name string) bool { return strings.EqualFold(name, t.Name) })
 	switch {
-	case s.tenant == "" || !listed || !t.Shared && t.Tenant == schema.NoColumn:
+	case s.tenant == "" || !allows(s.tables, t.Name) || !t.Shared && t.Tenant == schema.NoColumn:
 		return Access{}, errcode.Forbidden.Errorf("this token may not read table %q", t.Name)
 	case t.Shared:
 		return Access{table: t.ID, all: true}, nil
@@ -66,7 +124,7 @@ func (s Scope) Access(t *schema.Table) (Access, error) {
 
 // AppendWire appends s in the form in which a broker passes it to a server.
 func (s Scope) AppendWire(dst []byte) []byte {
-	dst = vector.AppendString(vector.AppendFlag(dst, s.admin), s.tenant)
+	dst = vector.AppendString(vector.AppendString(dst, string(s.role)), s.tenant)
 	dst = binary.AppendUvarint(vector.AppendFlag(dst, s.tables != nil), uint64(len(s.tables)))
 	for _, name := range s.tables {
 		dst = vector.AppendString(dst, name)
@@ -76,7 +134,7 @@ func (s Scope) AppendWire(dst []byte) []byte {
 
 // DecodeScope reads what AppendWire wrote. The sender must have been authenticated.
 func DecodeScope(d *vector.Decoder) Scope {
-	s := Scope{admin: d.Flag(), tenant: d.Str()}
+	s := Scope{role: Role(d.Str()), tenant: d.Str()}
 	if d.Flag() {
 		s.tables = []string{}
 	}

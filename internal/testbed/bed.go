@@ -16,6 +16,7 @@ import (
 	"github.com/gamaydb/gamay/client"
 	"github.com/gamaydb/gamay/node"
 	"github.com/gamaydb/gamay/node/standalone"
+	"github.com/gamaydb/gamay/tenancy/auth"
 )
 
 // The secrets of every Bed.
@@ -48,7 +49,7 @@ func Must(t testing.TB, err error) {
 
 func brokerSettings() node.BrokerSettings {
 	slog.SetLogLoggerLevel(slog.LevelError)
-	return node.BrokerSettings{AdminToken: AdminToken, JWTSecret: JWTSecret, BackupRetention: time.Hour}
+	return node.BrokerSettings{Settings: auth.Settings{AdminToken: AdminToken, JWTSecret: JWTSecret}, BackupRetention: time.Hour}
 }
 
 var serverSettings = node.ServerSettings{MutableMemory: 1024, PendingDisk: 1024}

@@ -38,7 +38,12 @@ type Node struct {
 }
 
 // URL returns where the node answers.
-func (n *Node) URL() string { return "http://" + n.Address }
+func (n *Node) URL() string {
+	if n.TLS {
+		return "https://" + n.Address
+	}
+	return "http://" + n.Address
+}
 
 // Start returns once the node accepts statements.
 func Start(ctx context.Context, config Config) (*Node, error) {

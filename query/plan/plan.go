@@ -54,8 +54,6 @@ type Plan struct {
 	Windows []Window
 	// Needs lists the stages that Steps and subqueries read.
 	Needs []int
-	// EarlierScan and LaterScan say that other stages read the same Table, and must see the same rows.
-	EarlierScan, LaterScan bool
 
 	// TimeBounds are the conjuncts of WHERE that compare the time column with a constant, and
 	// RisingBounds those that compare something that rises with it.

@@ -77,14 +77,9 @@ func (p *planner) statement(query *sql.Query) (*Statement, error) {
 		return nil, err
 	}
 	result.plan.TooMany = errResultTooLarge
-	lastScan := map[*schema.Table]*Plan{}
 	for _, stage := range p.stages {
 		// The value of a subquery can decide the access path, so it is worked out even for EXPLAIN.
 		stage.Dry, stage.Timed = query.Explain && !query.Analyze && !p.hasSubquery, query.Analyze
-		if earlier := lastScan[stage.Table]; earlier != nil && stage.Table != nil {
-			earlier.LaterScan, stage.EarlierScan = true, true
-		}
-		lastScan[stage.Table] = stage
 		stage.Tree, stage.Text.WhyNoTree = treeNeed(stage)
 	}
 	return &Statement{query.Explain, query.Analyze, p.stages}, nil

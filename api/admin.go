@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/gamaydb/gamay/calendar"
@@ -11,22 +12,9 @@ import (
 	"github.com/gamaydb/gamay/importer"
 	"github.com/gamaydb/gamay/schema"
 	"github.com/gamaydb/gamay/tenancy"
-	"github.com/gamaydb/gamay/tenancy/auth"
 )
 
 const defaultTokenLifetime = time.Hour
-
-// tenantID is a tenant's name, or its number in a table whose tenant column is an integer.
-type tenantID string
-
-func (id *tenantID) UnmarshalJSON(data []byte) error {
-	var number json.Number
-	if data[0] == '"' || json.Unmarshal(data, &number) != nil {
-		return json.Unmarshal(data, (*string)(id))
-	}
-	*id = tenantID(number)
-	return nil
-}
 
 func (s *service) mintToken(c *call) (err error) {
 	if err := c.scope.Require(tenancy.Mints, "making a token"); err != nil {
@@ -37,24 +25,19 @@ func (s *service) mintToken(c *call) (err error) {
 	if err := body.readInto(&raw); err != nil {
 		return err
 	}
-	var request struct {
-		Tenant  tenantID `json:"tenant"`
-		TTL     string   `json:"ttl"`
-		Tables  []string `json:"tables"`
-		Queries []string `json:"queries"`
-	}
+	var claims map[string]any
 	decoder := json.NewDecoder(&raw)
-	decoder.DisallowUnknownFields() // a misspelt limit must not yield a token without it
-	if err := decoder.Decode(&request); err != nil {
-		return errcode.BadRequest.Errorf(`the body must be like {"tenant": "c0042", "ttl": "1h"}: %w`, err)
+	if decoder.UseNumber(); decoder.Decode(&claims) != nil {
+		return errcode.BadRequest.Errorf(`the body must be a JSON object such as {"tenant": "c0042", "ttl": "1h"}`)
 	}
-	grant := auth.Grant{Tenant: string(request.Tenant), Lifetime: defaultTokenLifetime, Tables: request.Tables, Queries: request.Queries}
-	if request.TTL != "" {
-		if grant.Lifetime, err = schema.ParseDuration(request.TTL); err != nil {
+	lifetime := defaultTokenLifetime
+	if ttl := claims["ttl"]; ttl != nil && ttl != "" {
+		if lifetime, err = schema.ParseDuration(fmt.Sprint(ttl)); err != nil {
 			return errcode.BadRequest.Errorf("ttl: %w", err)
 		}
 	}
-	token, expires, err := s.Auth.Mint(grant)
+	delete(claims, "ttl")
+	token, expires, err := s.Auth.Mint(claims, lifetime)
 	if err == nil {
 		c.reply(map[string]any{"token": token, "expires_at": calendar.Format(expires.UnixMilli())})
 	}

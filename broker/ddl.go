@@ -93,7 +93,7 @@ func newResult(columns string) *exec.Result {
 func (b *Broker) showTables(scope tenancy.Scope) *exec.Result {
 	result := newResult("name VARCHAR")
 	for _, t := range b.catalog.State().Sorted() {
-		if _, err := scope.Access(t.Spec); err == nil {
+		if err := scope.Check(t.Spec); err == nil {
 			result.Rows.AppendRow(text(t.Spec.Name))
 		}
 	}
@@ -105,12 +105,14 @@ func (b *Broker) describe(scope tenancy.Scope, name string) (*exec.Result, error
 	if t == nil {
 		return nil, errNoTable(name)
 	}
-	if _, err := scope.Access(t); err != nil {
+	if err := scope.Check(t); err != nil {
 		return nil, err
 	}
 	result := newResult("name VARCHAR, type VARCHAR, nullable BOOLEAN")
-	for _, c := range t.Columns {
-		result.Rows.AppendRow(text(c.Name), text(c.Type.String()), vector.Bool(!c.NotNull))
+	for position, c := range t.Columns {
+		if scope.Sees(t, position) {
+			result.Rows.AppendRow(text(c.Name), text(c.Type.String()), vector.Bool(!c.NotNull))
+		}
 	}
 	return result, nil
 }

@@ -160,7 +160,11 @@ func (b *Broker) queryAll(c *call, r *routes, s *Request, use func(int, *Answer)
 
 func (b *Broker) query(c *call, r *routes, statement *plan.Statement, answered func() error) error {
 	defer c.release()
-	request := &c.request
+	// Other users' rows lie among those that a filter keeps, so the work done would tell of them.
+	request, filtered := &c.request, len(c.request.Call.Scope.Filters()) > 0
+	if filtered && statement.Explain {
+		return errcode.Forbidden.Errorf(`a token with "filters" may not EXPLAIN`)
+	}
 	request.Call.Literals, request.Call.Held = c.shape.Literals, 0
 	c.reply, c.answer = rpc.Reply{FreshAsOf: math.MaxInt64, Partial: c.reply.Partial}, Answer{}
 	for _, stage := range statement.Stages {
@@ -170,6 +174,8 @@ func (b *Broker) query(c *call, r *routes, statement *plan.Statement, answered f
 	}
 	if statement.Explain {
 		c.answer.Result = exec.Explain(c.runs)
+	} else if filtered {
+		c.answer.RowsScanned, c.answer.TreeNodes = 0, 0
 	}
 	if c.answer.FreshAsOf, c.answer.HasGaps = c.reply.FreshAsOf, c.reply.HasGaps; c.reply.FreshAsOf == math.MaxInt64 {
 		c.answer.FreshAsOf = request.Call.Now // no shard was read

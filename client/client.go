@@ -77,10 +77,11 @@ func (c Client) Query(ctx context.Context, q Query) (*Result, error) {
 
 // Grant describes a tenant token. Empty fields take the server's defaults.
 type Grant struct {
-	Tenant  string   `json:"tenant"`
-	TTL     string   `json:"ttl,omitempty"`
-	Tables  []string `json:"tables,omitempty"`
-	Queries []string `json:"queries,omitempty"`
+	Tenant  any            `json:"tenant"` // an id, or a list of them
+	TTL     string         `json:"ttl,omitempty"`
+	Tables  []string       `json:"tables,omitempty"`
+	Queries []string       `json:"queries,omitempty"`
+	Filters map[string]any `json:"filters,omitempty"`
 }
 
 // Mint returns a new tenant token.

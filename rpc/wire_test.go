@@ -14,7 +14,7 @@ import (
 
 var sample = Request{
 	SQL: "SELECT :a", Params: sql.Params{"a": {Type: schema.Varchar, Value: vector.Value{Str: "x"}}, "b": {Value: vector.Value{Null: true}}},
-	Call: exec.Call{Scope: tenancy.Tenant("t1", []string{}), Now: 7, Zone: time.UTC, PlainScan: true,
+	Call: exec.Call{Scope: tenancy.OfClaims(tenancy.Claims{Tenants: []string{"t1"}, Tables: []string{}, Filters: []tenancy.Filter{{Column: "c", Values: []string{"v"}}}}), Now: 7, Zone: time.UTC, PlainScan: true,
 		Inputs: []vector.Batch{nil, {{Ints: []int64{5}}}}}, Needs: []int{1}, Stage: 2,
 	Part: Part{Shards: []Shard{{ShardID{"id", 2}, 3, 9, 11}}, Finish: true}, MaxStaleness: NoStalenessLimit,
 }

@@ -26,6 +26,7 @@ var optionSetters = map[string]func(t *Table, value string) error{
 	"time_column":          func(t *Table, v string) (err error) { t.Time, err = t.column(v); return },
 	"tenant_column":        func(t *Table, v string) (err error) { t.Tenant, err = t.column(v); return },
 	"shared":               func(t *Table, v string) (err error) { t.Shared, err = parseFlag(v); return },
+	"hidden_columns":       func(t *Table, v string) (err error) { t.HiddenColumns, err = t.columnList(v); return },
 	"sort_key":             func(t *Table, v string) (err error) { t.SortKey, err = t.columnList(v); return },
 	"inverted_index":       func(t *Table, v string) (err error) { t.Inverted, err = t.indexable(v); return },
 	"bloom_filter":         func(t *Table, v string) (err error) { t.Bloom, err = t.indexable(v); return },
@@ -150,6 +151,8 @@ func (t *Table) checkOptions() error {
 		return errors.New("a shared table shows every row to every tenant, so it cannot have a tenant_column")
 	case slices.ContainsFunc(slices.Concat(t.Bloom, t.SortKey), func(c int) bool { return t.Columns[c].Type.IsArray() }):
 		return errors.New("an array cannot have a bloom_filter or be part of the sort_key")
+	case len(t.HiddenColumns) > 0 && len(t.HiddenColumns) == len(t.Columns):
+		return errors.New("hidden_columns must leave a column")
 	case len(t.TreeDimensions) > MaxDimensions:
 		return fmt.Errorf("%d star_tree_dimensions, and the limit is %d", len(t.TreeDimensions), MaxDimensions)
 	}

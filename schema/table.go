@@ -51,9 +51,10 @@ type Definition struct {
 type Table struct {
 	Definition
 
-	Time, Tenant int // or NoColumn
-	Shared       bool
-	SortKey      []int
+	Time, Tenant  int // or NoColumn
+	Shared        bool
+	SortKey       []int
+	HiddenColumns []int // from tenants
 
 	Inverted, Bloom []int
 	TreeDimensions  []int

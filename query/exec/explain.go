@@ -78,6 +78,8 @@ func (x *explanation) access(r *Run) {
 	whose := "one tenant's rows"
 	if r.access.All(p.Table) {
 		whose = "all rows"
+	} else if len(r.accesses) > 1 {
+		whose = fmt.Sprint(len(r.accesses), " tenants' rows")
 	}
 	x.line("table: %s, %s", p.Table.Name, whose)
 	switch window := r.search.Window.Intersect(vector.Span{Min: calendar.Min, Max: calendar.Max}); {

@@ -90,7 +90,7 @@ func TestMergedAndDigestedRowsGiveThePlainScansAnswers(t *testing.T) {
 				"SELECT who, COUNT(*)" + where + " AND k > 'k0' GROUP BY who ORDER BY who",
 				"SELECT id, ts, n" + where + " AND n >= 900 ORDER BY ts DESC, id LIMIT 9",
 			}[r.IntN(5)]
-			scope := []tenancy.Scope{tenancy.Admin(), tenancy.Tenant("1", nil), tenancy.Tenant(fmt.Sprint(r.IntN(105)), nil)}[r.IntN(3)]
+			scope := []tenancy.Scope{tenancy.Admin(), tenancy.OfClaims(tenancy.Claims{Tenants: []string{"1"}, Tables: nil}), tenancy.OfClaims(tenancy.Claims{Tenants: []string{fmt.Sprint(r.IntN(105))}})}[r.IntN(3)]
 			want, _ := answer(&sample{table: table}, text, Call{Scope: scope, PlainScan: true}, consuming)
 			for name, snapshot := range layouts {
 				got, stats := answer(&sample{table: table}, text, Call{Scope: scope}, snapshot)

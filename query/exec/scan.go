@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/gamaydb/gamay/expr"
@@ -13,7 +14,9 @@ import (
 
 // scanner is the part of a Run that chooses and reads rows.
 type scanner struct {
-	access tenancy.Access
+	// accesses has one for each of the scope's tenants, and access is the one being scanned.
+	accesses []tenancy.Access
+	access   tenancy.Access
 	// seesAll allows statistics that depend on structures which all tenants share.
 	seesAll bool
 	window  vector.Span
@@ -56,16 +59,22 @@ func (r *Run) prepareScan() (err error) {
 	if r.conditions = r.conditions[:0]; r.plan.Table != nil {
 		err = r.prepareTable(r.plan.Table)
 	}
-	for i := range r.plan.Conditions {
-		r.conditions = append(r.conditions, r.plan.Conditions[i].Expr)
+	// The rising bounds that the window leaves open may fail. They follow the comparisons, among which are the scope's filters.
+	for i, at := 0, 0; i < len(r.plan.Conditions); i++ {
+		if c := &r.plan.Conditions[i]; at == i && (c.Op != "" || c.Expr.IsConstant()) {
+			r.conditions, at = slices.Insert(r.conditions, at, c.Expr), at+1
+		} else {
+			r.conditions = append(r.conditions, c.Expr)
+		}
 	}
 	return err
 }
 
 func (r *Run) prepareTable(t *schema.Table) (err error) {
-	if r.access, err = r.call.Scope.Access(t); err != nil {
+	if r.accesses, err = r.call.Scope.AppendAccess(r.accesses[:0], t); err != nil {
 		return err
 	}
+	r.access = r.accesses[0]
 	r.seesAll, r.window, r.pending, r.scraps = r.access.All(t), vector.Everything, stretch{}, r.scraps[:0]
 	r.records.Reset()
 	for _, bound := range r.plan.TimeBounds {
@@ -101,7 +110,8 @@ func (r *Run) prepareTable(t *schema.Table) (err error) {
 			}
 		}
 		if m.Column == t.Tenant && m.Op == "=" && len(m.Values) == 1 && !r.call.PlainScan {
-			r.access.Narrow(m.Values[0])
+			r.accesses[0].Narrow(m.Values[0])
+			r.access = r.accesses[0]
 		}
 	}
 	return nil
@@ -145,9 +155,17 @@ func (r *Run) ordered(i, n int) int {
 }
 
 func (r *Run) scanSnapshot(snapshot segment.Snapshot) (err error) {
+	r.Stats.AllSegments += int64(snapshot.Sealed.Len())
+	for i := 0; i < len(r.accesses) && err == nil; i++ {
+		r.access = r.accesses[i]
+		err = r.scanAccess(snapshot)
+	}
+	return err
+}
+
+func (r *Run) scanAccess(snapshot segment.Snapshot) (err error) {
 	runs := snapshot.Sealed.Runs()
 	total := len(runs) + len(snapshot.Consuming)
-	r.Stats.AllSegments += int64(snapshot.Sealed.Len())
 	for step := 0; step < total && !r.done() && err == nil; step++ {
 		if i := r.ordered(step, total); i >= len(runs) {
 			err = r.scanConsuming(snapshot.Consuming[i-len(runs)])

@@ -62,7 +62,7 @@ func NewCache() *Cache {
 // Plan returns the stages of a query, and leaves the literals to run it with in shape.
 // It checks that scope may use each table before any error can reveal the table's columns.
 func (c *Cache) Plan(text string, params sql.Params, shape *sql.Shape, tables Tables, scope tenancy.Scope) (*Statement, error) {
-	if err := shape.Scan(text, params); err != nil {
+	if _, err := scanShape(shape, text, params, scope); err != nil {
 		return nil, err
 	}
 	variants, _ := c.shapes.GetIfPresent(vector.UnsafeString(shape.Key))
@@ -96,7 +96,7 @@ func (v *variant) fits(literals []sql.Literal, tables Tables) bool {
 func (v *variant) checkAccess(scope tenancy.Scope) (err error) {
 	for _, stage := range v.statement.Stages {
 		if stage.Table != nil && err == nil {
-			_, err = scope.Access(stage.Table)
+			err = scope.Check(stage.Table)
 		}
 	}
 	return err
@@ -118,12 +118,13 @@ func compile(text string, params sql.Params, tables Tables, scope tenancy.Scope)
 	if !ok {
 		return v, errcode.InvalidQuery.Errorf("the statement is not a query")
 	}
-	p := &planner{root: expr.NewBinder(text), text: text, tables: tables, scope: scope}
-	if v.statement, err = p.statement(query); err != nil {
+	var shape sql.Shape
+	filters, err := scanShape(&shape, text, owned, scope)
+	if err != nil {
 		return v, err
 	}
-	var shape sql.Shape
-	if err := shape.Scan(text, owned); err != nil {
+	p := &planner{root: expr.NewBinder(text), text: text, tables: tables, scope: scope, filters: filters, literals: shape.Literals}
+	if v.statement, err = p.statement(query); err != nil {
 		return v, err
 	}
 	for i, literal := range shape.Literals {

@@ -120,18 +120,19 @@ func (b *selection) bindSource(ref *sql.TableRef) (r *relation, err error) {
 		return nil, err
 	}
 	b.plan.Table = t
-	return b.addColumns(t.Name[strings.LastIndexByte(t.Name, '.')+1:], t.Columns), nil
+	r = b.addColumns(t.Name[strings.LastIndexByte(t.Name, '.')+1:], t.Columns)
+	return r, b.confine(t, r)
 }
 
 // table finds a table, and checks that the scope may use it before any error can reveal its columns.
 func (b *selection) table(ref *sql.TableRef) (*schema.Table, error) {
 	if t := b.tables.Table(ref.Name); t != nil {
-		_, err := b.scope.Access(t)
+		err := b.scope.Check(t)
 		return t, err
 	}
 	var names []string
 	for _, t := range b.tables.All() {
-		if _, err := b.scope.Access(t); err == nil {
+		if err := b.scope.Check(t); err == nil {
 			names = append(names, t.Name)
 		}
 	}

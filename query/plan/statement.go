@@ -32,6 +32,9 @@ type planner struct {
 	text   string
 	tables Tables
 	scope  tenancy.Scope
+	// filters are the scope's, and refer to literals.
+	filters  []filter
+	literals []sql.Literal
 
 	stages      []*Plan
 	hasSubquery bool

@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func New(ctx context.Context, s Settings, state func() *catalog.State) (*Authori
 		own: &issuer{newParser([]string{"HS256"}), func(*jwt.Token) (any, error) { return secrets, nil }, "tenant"},
 		verified: otter.Must(&otter.Options[string, verified]{
 			MaximumWeight: cacheBytes,
-			Weigher:       func(token string, _ verified) uint32 { return uint32(2*len(token) + 256) },
+			Weigher:       func(token string, _ verified) uint32 { return uint32(4*len(token) + 256) },
 		}),
 	}, nil
 }
@@ -96,34 +97,30 @@ func (a *Authority) Verify(token string, now time.Time) (tenancy.Scope, error) {
 	} else if err != nil {
 		return tenancy.Scope{}, errcode.Unauthenticated.Errorf("the token is neither the admin token nor a valid tenant token: %w", err)
 	}
-	scope, err := scopeOf(claims, by.tenantClaim)
-	if expires, _ := claims.GetExpirationTime(); err == nil && expires != nil {
+	checked, err := readClaims(claims, by.tenantClaim)
+	if err != nil {
+		return tenancy.Scope{}, errcode.Unauthenticated.Errorf("the token's claim %w", err)
+	}
+	scope := tenancy.OfClaims(checked)
+	if expires, _ := claims.GetExpirationTime(); expires != nil {
 		a.verified.Set(token, verified{scope, now.Add(min(expires.Sub(now), keysInterval))})
 	}
-	return scope, err
+	return scope, nil
 }
 
-// Grant is what a new token allows. A nil list limits nothing.
-type Grant struct {
-	Tenant          string
-	Lifetime        time.Duration
-	Tables, Queries []string
-}
-
-// Mint returns a tenant token and when it expires.
-func (a *Authority) Mint(g Grant) (token string, expires time.Time, err error) {
-	if g.Tenant == "" {
-		return "", expires, errcode.BadRequest.Errorf(`"tenant" is missing or empty`)
+// Mint returns a tenant token with some claims, whose numbers are json.Numbers, and when it expires.
+func (a *Authority) Mint(claims map[string]any, lifetime time.Duration) (token string, expires time.Time, err error) {
+	for name := range claims {
+		if !slices.Contains([]string{"tenant", "tables", "queries", "filters"}, name) { // a misspelt limit must not yield a token without it
+			return "", expires, errcode.BadRequest.Errorf("unknown field %s; a token takes tenant, ttl, tables, queries and filters", errcode.Quote(name))
+		}
+	}
+	if _, err := readClaims(claims, "tenant"); err != nil {
+		return "", expires, errcode.BadRequest.Errorf("%w", err)
 	}
 	// Expiry has a resolution of seconds, and a token must not be born expired.
-	expires = time.Now().Add(g.Lifetime + time.Second - 1).Truncate(time.Second)
-	claims := jwt.MapClaims{"tenant": g.Tenant, "exp": expires.Unix()}
-	if g.Tables != nil {
-		claims["tables"] = g.Tables
-	}
-	if g.Queries != nil {
-		claims["queries"] = g.Queries
-	}
-	token, err = jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(a.secret)
+	expires = time.Now().Add(lifetime + time.Second - 1).Truncate(time.Second)
+	claims["exp"] = expires.Unix()
+	token, err = jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims(claims)).SignedString(a.secret)
 	return token, expires, err
 }

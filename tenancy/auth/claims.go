@@ -2,9 +2,11 @@ package auth
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/gamaydb/gamay/errcode"
 	"github.com/gamaydb/gamay/tenancy"
@@ -22,30 +24,59 @@ func claim(claims map[string]any, path string) any {
 	return nil
 }
 
-func scopeOf(claims jwt.MapClaims, tenantClaim string) (tenancy.Scope, error) {
-	var tenant string
-	switch value := claim(claims, tenantClaim).(type) {
-	case string:
-		tenant = value
-	case json.Number:
-		tenant = value.String()
+// mostValues bounds a token's tenants, and the values of all its filters.
+const mostValues = 100
+
+// readClaims checks those that make a scope.
+func readClaims(claims map[string]any, tenantClaim string) (c tenancy.Claims, err error) {
+	if c.Tenants, err = ids(claim(claims, tenantClaim), tenantClaim, mostValues); err != nil {
+		return c, err
+	} else if c.Tables, err = names(claims, "tables"); err != nil {
+		return c, err
+	} else if c.Queries, err = names(claims, "queries"); err != nil {
+		return c, err
 	}
-	if tenant == "" {
-		return tenancy.Scope{}, errcode.Unauthenticated.Errorf("the token's %q claim must be a string or a number, and not empty", tenantClaim)
+	filters, isObject := claims["filters"].(map[string]any)
+	if !isObject && claims["filters"] != nil {
+		return c, errors.New(`"filters" must be like {"user_id": "u7"}`)
 	}
-	tables, err := names(claims, "tables")
-	if err != nil {
-		return tenancy.Scope{}, err
+	left := mostValues
+	for _, column := range slices.Sorted(maps.Keys(filters)) {
+		values, err := ids(filters[column], "filters."+column, left)
+		if err != nil {
+			return c, err
+		}
+		c.Filters, left = append(c.Filters, tenancy.Filter{Column: column, Values: values}), left-len(values)
 	}
-	queries, err := names(claims, "queries")
-	if err != nil {
-		return tenancy.Scope{}, err
+	return c, nil
+}
+
+// ids reads a string or a number, or a list of them.
+func ids(value any, name string, most int) ([]string, error) {
+	list, isList := value.([]any)
+	if !isList {
+		list = []any{value}
 	}
-	return tenancy.Tenant(tenant, tables).OnlyQueries(queries), nil
+	if len(list) > most {
+		return nil, fmt.Errorf("%s passes the limit of %d values", errcode.Quote(name), mostValues)
+	}
+	all := make([]string, len(list))
+	for i, item := range list {
+		switch id := item.(type) {
+		case string:
+			all[i] = id
+		case json.Number:
+			all[i] = id.String()
+		}
+	}
+	if len(all) == 0 || slices.Contains(all, "") {
+		return nil, fmt.Errorf("%s is missing or empty; it takes a string, a number or a list of them", errcode.Quote(name))
+	}
+	return all, nil
 }
 
 // names returns nil if there is no such claim.
-func names(claims jwt.MapClaims, name string) ([]string, error) {
+func names(claims map[string]any, name string) ([]string, error) {
 	if claims[name] == nil {
 		return nil, nil
 	}
@@ -55,7 +86,7 @@ func names(claims jwt.MapClaims, name string) ([]string, error) {
 		all[i], ok = list[i].(string)
 	}
 	if !ok {
-		return nil, errcode.Unauthenticated.Errorf("the token's %q claim must be a list of names", name)
+		return nil, fmt.Errorf("%q must be a list of names", name)
 	}
 	return all, nil
 }

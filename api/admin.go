@@ -14,7 +14,11 @@ import (
 	"github.com/gamaydb/gamay/tenancy"
 )
 
-const defaultTokenLifetime = time.Hour
+const (
+	defaultTokenLifetime = time.Hour
+	// longestMinted bounds how long the tokens of a key that has leaked outlive DROP KEY.
+	longestMinted = 24 * time.Hour
+)
 
 func (s *service) mintToken(c *call) (err error) {
 	if err := c.scope.Require(tenancy.Mints, "making a token"); err != nil {
@@ -35,6 +39,9 @@ func (s *service) mintToken(c *call) (err error) {
 		if lifetime, err = schema.ParseDuration(fmt.Sprint(ttl)); err != nil {
 			return errcode.BadRequest.Errorf("ttl: %w", err)
 		}
+	}
+	if lifetime > longestMinted && !c.scope.IsAdmin() {
+		return errcode.Forbidden.Errorf("a key with the role mint makes tokens for at most 24h")
 	}
 	delete(claims, "ttl")
 	token, expires, err := s.Auth.Mint(claims, lifetime)

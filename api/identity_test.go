@@ -108,6 +108,7 @@ func TestKeysHaveRolesAndCanBeDropped(t *testing.T) {
 		{"admin", "POST /v1/query", `{"sql": "SELECT COUNT(*) FROM system.rejects"}`},
 		{"admin", "POST /v1/query", `{"sql": "CREATE KEY more ROLE admin"}`},
 		{"admin write", "POST /v1/tables/t/import?format=json", `{"tenant": "a"}`},
+		{"admin", "POST /v1/tokens", `{"tenant": "a", "ttl": "2d"}`},
 		{"admin mint", "POST /v1/tokens", `{"tenant": "a"}`},
 	}
 	keys := map[string]string{}

@@ -21,13 +21,19 @@ func both(t *testing.T) map[string]*testbed.Bed {
 
 func TestNamedQueries(t *testing.T) {
 	for name, bed := range both(t) {
-		bed.Exec("CREATE TABLE t (ts TIMESTAMP, tenant VARCHAR, svc VARCHAR, n INT) WITH (time_column = 'ts', tenant_column = 'tenant')")
-		bed.ImportLines("t", `{"ts": "2027-01-01T00:30:00Z", "tenant": "a", "svc": "x", "n": 1}`, `{"ts": "2027-01-01T01:30:00Z", "tenant": "a", "svc": "y", "n": 2}`,
+		bed.Exec("CREATE TABLE t (ts TIMESTAMP, tenant VARCHAR, svc VARCHAR, n INT, f FLOAT, cost INT) WITH (time_column = 'ts', tenant_column = 'tenant', hidden_columns = 'cost')")
+		bed.ImportLines("t", `{"ts": "2027-01-01T00:30:00Z", "tenant": "a", "svc": "x", "n": 1, "f": 1.1}`, `{"ts": "2027-01-01T01:30:00Z", "tenant": "a", "svc": "y", "n": 2}`,
 			`{"ts": "2027-01-01T01:30:00Z", "tenant": "b", "svc": "x", "n": 4}`)
 		bed.Exec("CREATE QUERY total AS SELECT 0")
 		bed.Exec("CREATE OR REPLACE QUERY Total(since TIMESTAMP, svc VARCHAR DEFAULT NULL) AS SELECT SUM(n) FROM t WHERE ts >= :since AND (:svc IS NULL OR svc = :svc);")
 		bed.Exec(`CREATE QUERY typed(i INT DEFAULT -2, b BIGINT DEFAULT 1, f DOUBLE DEFAULT 0.5, yes BOOLEAN DEFAULT TRUE, d DATE DEFAULT '2027-01-01', grain VARCHAR DEFAULT 'hour')
 			AS SELECT :i + n, :f, :yes, :d, DATE_TRUNC(:grain, ts) FROM t WHERE ts >= :d AND n > :i ORDER BY n LIMIT :b`)
+		bed.Exec("CREATE QUERY places(k INT) AS SELECT n FROM t WHERE ts + INTERVAL :k DAY > '2027-01-02' ORDER BY :k DESC LIMIT :k")
+		bed.Exec("CREATE QUERY exact(k DOUBLE) AS SELECT COUNT(*) FROM t WHERE f = :k")
+		bed.Exec("CREATE QUERY costs AS SELECT SUM(cost) FROM t")
+		nothing, err := bed.Mint(t.Context(), client.Grant{Tenant: "a", Queries: []string{}})
+		testbed.Must(t, err)
+		slow := `{"sql": "SELECT COUNT(DISTINCT CAST(range AS VARCHAR)) FROM RANGE(0, 4000)"}`
 		limited, err := bed.Mint(t.Context(), client.Grant{Tenant: "a", Queries: []string{"TOTAL"}})
 		testbed.Must(t, err)
 		a, only := "Bearer "+bed.Tenant("a").Token, "Bearer "+limited
@@ -46,6 +52,12 @@ func TestNamedQueries(t *testing.T) {
 			{a, get + "total?since=0&tenant=b", "", `has no parameter \"tenant\"`},
 			{a, get + "total?since=0&since=1", "", "twice"},
 			{a, get + "total?since=0&_zone=UTC", "", "unknown option"},
+			{a, get + "places?k=1", "", `"rows":[[2]]`},
+			{a, get + "exact?k=1.1", "", `"rows":[[1]]`},
+			{a, get + "exact?k=2", "", `"rows":[[0]]`},
+			{a, get + "costs", "", `403 {"error":{"code":"forbidden","message":"query \"costs\" uses a column that this token may not read"}}`},
+			{"Bearer " + nothing, get + "costs", "", "does not list"},
+			{a, batch, `{"options": {"timeout_ms": 1}, "queries": [` + strings.Repeat(slow+",", 63) + slow + "]}", "504 "},
 			{a, get + "missing", "", "404 "},
 			{a, "POST /v1/queries/total", "", "405 "},
 			{"", get + "total?since=0", "", "401 "},
@@ -77,6 +89,7 @@ func TestNamedQueries(t *testing.T) {
 		}
 		bed.WantError("CREATE QUERY q(a INT) AS SELECT :b", "bad_request", `":b"`)
 		bed.WantError("CREATE QUERY q(a INT) AS SELECT nothing FROM t LIMIT :a", "unknown_column", "nothing")
+		bed.WantError("CREATE QUERY q(k INT) AS SELECT n, COUNT(*) FROM t WHERE n > :k", "invalid_query", "GROUP BY")
 		bed.WantError("CREATE QUERY q(_a INT) AS SELECT 1", "invalid_query", "marks an option")
 		bed.WantError("CREATE QUERY q(a INT DEFAULT 'x') AS SELECT 1", "invalid_value", "is INT")
 		bed.WantError("CREATE QUERY q(a JSON) AS SELECT 1", "unsupported", "CAST it")

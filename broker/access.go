@@ -35,9 +35,13 @@ func (q *Query) resolve(state *catalog.State, scope tenancy.Scope, zone *time.Lo
 
 func (b *Broker) createQuery(ctx context.Context, s *sql.CreateQuery) error {
 	_, err := b.plans.Plan(s.SQL, sql.Samples(s.Parameters), new(sql.Shape), b.currentRoutes(), tenancy.Admin())
-	// A made-up argument may be the cause of an error, but not of an unknown name.
+	// A made-up argument may be the cause of some errors, most of all as text that stands for a unit or a pattern.
 	madeUp := slices.ContainsFunc(s.Parameters, func(p schema.Parameter) bool { return !p.Optional })
-	if code := errcode.Of(err); err != nil && (!madeUp || code == errcode.UnknownTable || code == errcode.UnknownColumn || code == errcode.UnknownFunction) {
+	madeUpText := slices.ContainsFunc(s.Parameters, func(p schema.Parameter) bool { return !p.Optional && p.Type == schema.Varchar })
+	switch code := errcode.Of(err); {
+	case err == nil:
+	case !madeUp, code == errcode.UnknownTable, code == errcode.UnknownColumn, code == errcode.UnknownFunction,
+		!madeUpText && (code == errcode.InvalidQuery || code == errcode.TypeMismatch):
 		return err
 	}
 	stored, err := b.catalog.PutQuery(ctx, s.Query, s.Replace)
@@ -74,7 +78,7 @@ func (b *Broker) createKey(ctx context.Context, s *sql.CreateKey) (*exec.Result,
 	if stored, err := b.catalog.PutKey(ctx, catalog.Key{Name: s.Name, Role: role, SHA256: hash, CreatedAt: time.Now().UnixMilli()}); err != nil {
 		return nil, err
 	} else if !stored {
-		return nil, errcode.BadRequest.Errorf("key %q already exists", s.Name)
+		return nil, errcode.BadRequest.Errorf("key %q already exists; if it was never shown, drop it and create it again", s.Name)
 	}
 	result := newResult("key VARCHAR")
 	result.Rows.AppendRow(text(secret))

@@ -110,7 +110,9 @@ func (b *Broker) Execute(s *Request, arrived time.Time, use func(i int, answer *
 			return err
 		}
 		const mostAttempts, shortestWait = 8, 5 * time.Millisecond
-		if attempt == mostAttempts || time.Until(deadline) < 0 {
+		if time.Until(deadline) < 0 {
+			return exec.ErrTimeout // which also ends the views that were kept
+		} else if attempt == mostAttempts {
 			return errcode.Unavailable.Errorf("%w", err)
 		}
 		select {
@@ -135,8 +137,19 @@ func (s *Request) timeout(adminDefault time.Duration) time.Duration {
 func (b *Broker) queryAll(c *call, r *routes, s *Request, use func(int, *Answer) error) (err error) {
 	c.scans, c.scanned, c.pinned, c.request.Statement = c.scans[:0], 0, nil, rand.Uint64()
 	var statement *plan.Statement
-	for i, q := range slices.Backward(s.Queries) { // so that the first is left planned
-		if statement, err = b.plans.Plan(q.SQL, q.Params, &c.shape, r, s.Scope); err != nil {
+	prepare := func(q *Query) (err error) {
+		if s.Batch && time.Until(c.request.Call.Deadline) < 0 {
+			return exec.ErrTimeout
+		}
+		c.request.SQL, c.request.Params = q.SQL, q.Params
+		statement, err = b.plans.Plan(q.SQL, q.Params, &c.shape, r, s.Scope)
+		if q.Name != "" && s.Scope.IsTenant() && errcode.Of(err) == errcode.UnknownColumn { // the tenant has not named it
+			return errcode.Forbidden.Errorf("query %q uses a column that this token may not read", q.Name)
+		}
+		return err
+	}
+	for i := range slices.Backward(s.Queries) { // so that the first is left prepared
+		if err := prepare(&s.Queries[i]); err != nil {
 			return s.blame(i, err)
 		}
 		for _, stage := range slices.Backward(statement.Stages) {
@@ -144,9 +157,9 @@ func (b *Broker) queryAll(c *call, r *routes, s *Request, use func(int, *Answer)
 		}
 	}
 	slices.Reverse(c.scans)
-	for i, q := range s.Queries {
-		if c.request.SQL, c.request.Params = q.SQL, q.Params; i > 0 {
-			statement, err = b.plans.Plan(q.SQL, q.Params, &c.shape, r, s.Scope)
+	for i := range s.Queries {
+		if i > 0 {
+			err = prepare(&s.Queries[i])
 		}
 		if err == nil {
 			err = b.query(c, r, statement, func() error { return use(i, &c.answer) })

@@ -75,12 +75,12 @@ func (c Client) Query(ctx context.Context, q Query) (*Result, error) {
 	return result, c.postJSON(ctx, "/v1/query", q, result)
 }
 
-// Grant describes a tenant token. Empty fields take the server's defaults.
+// Grant describes a tenant token. Fields that are not set take the server's defaults; an empty list allows nothing.
 type Grant struct {
 	Tenant  any            `json:"tenant"` // an id, or a list of them
 	TTL     string         `json:"ttl,omitempty"`
-	Tables  []string       `json:"tables,omitempty"`
-	Queries []string       `json:"queries,omitempty"`
+	Tables  []string       `json:"tables,omitzero"`
+	Queries []string       `json:"queries,omitzero"`
 	Filters map[string]any `json:"filters,omitempty"`
 }
 

@@ -64,6 +64,12 @@ func (b *Binder) Spend(pos, steps int) error {
 	return nil
 }
 
+// IsUnused reports whether nothing has been bound to the given literal.
+func (b *Binder) IsUnused(literal int) bool {
+	_, used := b.parameterized[literal]
+	return !used
+}
+
 // IsParameter reports whether what has been bound holds for any value of the given literal.
 func (b *Binder) IsParameter(literal int) bool { return b.parameterized[literal] }
 

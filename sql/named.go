@@ -70,9 +70,13 @@ func (p *parser) parameter(earlier []schema.Parameter) schema.Parameter {
 func Samples(parameters []schema.Parameter) Params {
 	samples := Params{}
 	for _, param := range parameters {
-		if samples[param.Name], _ = argument(param, param.Default, time.UTC); !param.Optional {
-			samples[param.Name] = Literal{Type: param.Type}
+		text := param.Default
+		if !param.Optional && param.Type == schema.Date {
+			text = new("2000-01-01")
+		} else if !param.Optional {
+			text = new("1")
 		}
+		samples[param.Name], _ = argument(param, text, time.UTC) // a bad default has been reported
 	}
 	return samples
 }
@@ -128,10 +132,14 @@ func argument(param schema.Parameter, given *string, zone *time.Location) (Liter
 		flag, err := strconv.ParseBool(text)
 		l.Value, valid = vector.Bool(flag), err == nil
 	case schema.Int, schema.BigInt:
+		l.Type = schema.BigInt // as every whole number that is written out
 		valid = err == nil && (param.Type == schema.BigInt || n == int64(int32(n)))
 	case schema.Double:
 		f, err := strconv.ParseFloat(text, 64)
 		l.Value, valid = vector.Value{Float: f}, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+		if strings.Trim(text, "-.0123456789") == "" { // its digits count too, as those of a number that is written out
+			l.Value.Str = text + ".0"[:2*vector.Bit(!strings.Contains(text, "."))]
+		}
 	case schema.Varchar:
 		l.Value, valid = vector.Value{Str: text}, utf8.ValidString(text)
 	case schema.Timestamp:
@@ -140,7 +148,7 @@ func argument(param schema.Parameter, given *string, zone *time.Location) (Liter
 		}
 	case schema.Date:
 		day, err := time.Parse(time.DateOnly, text)
-		l.Value.Int, valid = day.UnixMilli(), err == nil
+		l.Value.Int, valid = day.UnixMilli(), err == nil && day.UnixMilli() >= calendar.Min
 	}
 	if !valid {
 		hint := ""

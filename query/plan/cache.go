@@ -128,7 +128,8 @@ func compile(text string, params sql.Params, tables Tables, scope tenancy.Scope)
 		return v, err
 	}
 	for i, literal := range shape.Literals {
-		if !p.root.IsParameter(i) {
+		// The statement's literals have uses besides expressions, and the scope's have none.
+		if ofScope := len(filters) > 0 && i >= filters[0].texts[0]; !p.root.IsParameter(i) && (!ofScope || !p.root.IsUnused(i)) {
 			v.fixed = append(v.fixed, fixedLiteral{i, literal.Value})
 		}
 	}

@@ -279,7 +279,7 @@ func TestAnImportThatNoServerCanFetchChangesNothing(t *testing.T) {
 	bed.Want("SELECT SUM(n) FROM t", "2")
 }
 
-func TestSealPassesOverAReplicaThatIsCutOffFromEtcd(t *testing.T) {
+func TestStatementsPassOverAReplicaThatIsCutOffFromEtcd(t *testing.T) {
 	t.Parallel()
 	bed, cluster := testbed.Cluster(t, 2)
 	f := newFeed(t, bed, "shards = 2")
@@ -287,4 +287,10 @@ func TestSealPassesOverAReplicaThatIsCutOffFromEtcd(t *testing.T) {
 	cluster.Servers[0].ToEtcd.Cut()
 	bed.Exec("ALTER TABLE t SEAL")
 	bed.Want("SELECT SUM(rows) FROM system.segments", "100")
+	bed.Exec("CREATE TABLE later (n INT) WITH (shared = true)") // which that server does not hear of
+	for who := range 10 {
+		if got := testbed.Text(bed.Tenant(fmt.Sprint("w", who)).SQL(t.Context(), "SELECT COUNT(*) FROM t WHERE id NOT IN (SELECT n FROM later)")); got != "10" {
+			t.Errorf("tenant %d gets %s", who, got)
+		}
+	}
 }

@@ -67,8 +67,8 @@ func (s *Server) Query(request *rpc.Request, reply *rpc.Reply) error {
 	shape := shapes.Get().(*sql.Shape)
 	defer shapes.Put(shape)
 	statement, err := s.plans.Plan(request.SQL, request.Params, shape, s, request.Call.Scope)
-	if err != nil {
-		return err
+	if err != nil { // the broker has planned it, so their catalogs differ
+		return rpc.Outdated.Errorf("%w", err)
 	}
 	if request.Stage >= len(statement.Stages) || statement.Stages[request.Stage].Table == nil {
 		return errNotHere // a table has changed

@@ -189,7 +189,7 @@ func TestFaults(t *testing.T) {
 	stopOperating()
 	tr.stop()
 	tr.report()
-	n.exec("ALTER TABLE t RESUME")
+	testbed.Await(t, tr.brokers[0], "ALTER TABLE t RESUME", "") // etcd may still be getting over the last fault
 	tr.auditAll(tr.brokers...)
 	n.awaitSettled()
 	for _, server := range n.Servers { // so that every replica is read
